@@ -1,0 +1,34 @@
+"""The errors that a user can meet. Each message names the cause and ends with the next step."""
+
+
+class OrchError(Exception):
+    """An expected failure. ``kind`` is its name in JSON, and ``exit_code`` the command's exit status."""
+
+    kind = "error"
+    exit_code = 1
+
+
+class UsageError(OrchError):
+    kind = "usage"
+    exit_code = 2
+
+
+class NoSuchTaskError(OrchError):
+    kind = "no_such_task"
+    exit_code = 4
+
+
+class UnavailableError(OrchError):
+    """Something that we need is missing or unreachable: git, history, the store, a back end."""
+
+    kind = "unavailable"
+    exit_code = 5
+
+
+class InvalidInputError(OrchError):
+    kind = "invalid_input"
+    exit_code = 6
+
+
+class InvalidConfigurationError(InvalidInputError):
+    kind = "invalid_configuration"

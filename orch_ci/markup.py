@@ -1,0 +1,64 @@
+"""Markdown from templates, in which other people's text stays text."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from orch_ci.bundled import DEFAULTS
+from orch_ci.wording import count, shorten
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+# An underscore inside a word is no emphasis, and stays readable. "@" and "#" would ping and link.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
+_REFERENCE = re.compile(r"([@#])(?=\w)")
+
+
+def escaped(text: str) -> str:
+    """For use inside a line or a table's cell."""
+    return _REFERENCE.sub("\\1&#8203;", _MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
+
+
+def code(text: str) -> str:
+    """An inline code span."""
+    line = " ".join(text.split()).replace("|", "\\|")
+    ticks = _ticks(line, 1)
+    return f"`{line}`" if len(ticks) == 1 else f"{ticks} {line} {ticks}"
+
+
+def fenced(text: str, language: str = "text") -> str:
+    return f"{_ticks(text, 3)}{language}\n{text.strip(chr(10))}\n{_ticks(text, 3)}"
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and any other data as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, indent=1, ensure_ascii=False)
+
+
+def render(template: str, context: Mapping[str, Any]) -> str:
+    return _environment().get_template(template).render(context).rstrip() + "\n"
+
+
+def _ticks(text: str, fewest: int) -> str:
+    """More backticks than the text has in a row, so that it cannot close them."""
+    return "`" * max([fewest, *(len(run) + 1 for run in re.findall(r"`+", text))])
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FileSystemLoader(DEFAULTS / "templates"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        escaped=escaped, code=code, fenced=fenced, as_text=as_text, shorten=shorten, counted=count
+    )
+    return environment

@@ -1,0 +1,59 @@
+"""What a stage can report: findings, the cost of its agent calls, and the ways in which it fails."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+Severity = Literal["critical", "high", "medium", "low", "info"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+
+ErrorKind = Literal[
+    "timeout",
+    "transient_error",
+    "partial_failure",
+    "validation_error",
+    "security_violation",
+    "user_abort",
+    "budget_exceeded",
+]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that a check or a reviewer wants a person to see."""
+
+    rule: str
+    severity: Severity
+    message: str
+    file: str | None = None
+    line: int | None = None
+    stage: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.file and self.line else self.file or ""
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What agents have cost, as far as their back ends say."""
+
+    agent_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0.0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.agent_calls + other.agent_calls,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            round(self.cost_usd + other.cost_usd, 6),
+        )
+
+
+class StageError(Exception):
+    """One attempt at a stage went wrong. The kind decides whether there is another."""
+
+    def __init__(self, kind: ErrorKind, message: str) -> None:
+        super().__init__(message)
+        self.kind: ErrorKind = kind

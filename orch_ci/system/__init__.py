@@ -1,0 +1,1 @@
+"""This machine: processes, their environment, and what must not leave it."""

@@ -1,0 +1,85 @@
+"""Which environment variables a child process gets."""
+
+import os
+import re
+from collections.abc import Iterable
+
+# Git sets these for a hook. They tie any git command to the hook's repository, wherever it is started.
+_REPOSITORY_VARIABLES = frozenset(
+    {
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_COMMON_DIR",
+        "GIT_DIR",
+        "GIT_INDEX_FILE",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_PREFIX",
+        "GIT_WORK_TREE",
+    }
+)
+_FORGE_TOKENS = frozenset(
+    {
+        "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
+        "ACTIONS_RUNTIME_TOKEN",
+        "CI_JOB_TOKEN",
+        "CI_REPOSITORY_URL",
+        "GH_ENTERPRISE_TOKEN",
+        "GH_TOKEN",
+        "GITHUB_ENTERPRISE_TOKEN",
+        "GITHUB_TOKEN",
+        "GITLAB_TOKEN",
+    }
+)
+_VENDOR_KEYS = frozenset(
+    {
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+        "CODEX_API_KEY",
+        "CURSOR_API_KEY",
+        "GEMINI_API_KEY",
+        "GOOGLE_API_KEY",
+        "OPENAI_API_KEY",
+        "OPENROUTER_API_KEY",
+    }
+)
+_BASICS = re.compile(
+    r"PATH|HOME|USER|LOGNAME|SHELL|TERM|TZ|TMPDIR|LANG|LANGUAGE|LC_\w+|CI|VIRTUAL_ENV"
+    r"|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE|NODE_EXTRA_CA_CERTS|(?i:(https?|no)_proxy)"
+)
+_SECRET_NAME = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|PASS|KEY|APIKEY|CREDENTIALS?)($|_)", re.I)
+_POINTS_AT_A_SECRET = re.compile(r"_(FILE|PATH|DIR|URL|NAME|\d+)$", re.I)
+_SHORTEST_SECRET = 8  # Masking "true" or "1" everywhere would shred a log and hide nothing.
+
+
+def in_ci() -> bool:
+    return os.environ.get("CI", "").lower() not in {"", "0", "false", "no"}
+
+
+def outside_hooks() -> dict[str, str]:
+    """Our environment, as it would be had no git hook started us."""
+    return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+
+
+def for_project_code(backend_keys: Iterable[str]) -> dict[str, str]:
+    """The job's environment less tokens and keys, since the command may run what an agent wrote."""
+    withheld = _FORGE_TOKENS | _VENDOR_KEYS | set(backend_keys)
+    return {name: value for name, value in outside_hooks().items() if name not in withheld}
+
+
+def for_backend(own: Iterable[str]) -> dict[str, str]:
+    """The basics and the back end's own variables. Not even its settings can ask for the forge's token."""
+    wanted = set(own) - _FORGE_TOKENS
+    return {name: value for name, value in outside_hooks().items() if name in wanted or _BASICS.fullmatch(name)}
+
+
+def names_a_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not _POINTS_AT_A_SECRET.search(name)
+
+
+def secret_values(backend_keys: Iterable[str]) -> set[str]:
+    named = _FORGE_TOKENS | set(backend_keys)
+    return {
+        value.strip()
+        for name, value in os.environ.items()
+        if (name in named or names_a_secret(name)) and len(value.strip()) >= _SHORTEST_SECRET
+    }

@@ -1,0 +1,151 @@
+"""Run a program under a deadline, with bounded output, and leave none of its processes behind."""
+
+import os
+import selectors
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from orch_ci.outcomes import StageError
+
+KEPT_BYTES = 512 * 1024
+# Every child gets this variable, with a path that is its own. Descendants inherit it even when they
+# leave the process group, or outlive us, which is how we find them again.
+MARKER = "ORCH_OUTPUT"
+_POLL_SECONDS = 0.1
+_GRACE_SECONDS = 2.0
+
+
+class StoppedError(Exception):
+    """The run was told to stop. The stage has no result, and runs again when the task is resumed."""
+
+
+@dataclass(frozen=True)
+class Deadline:
+    """When a stage must end: at its time limit, or as soon as ``stop`` is set."""
+
+    seconds: float
+    started: float
+    stop: threading.Event
+
+    def check(self) -> None:
+        if self.stop.is_set():
+            raise StoppedError
+        if time.monotonic() - self.started > self.seconds:
+            raise StageError("timeout", f"ran past its limit of {self.seconds:g} s; see timeout_minutes")
+
+
+class Capture:
+    """The first and last ``KEPT_BYTES`` of a stream of any length."""
+
+    def __init__(self) -> None:
+        self._head = bytearray()
+        self._tail = bytearray()
+        self.dropped = 0
+
+    def write(self, chunk: bytes) -> None:
+        room = KEPT_BYTES - len(self._head)
+        self._head += chunk[:room]
+        self._tail += chunk[room:]
+        excess = max(0, len(self._tail) - KEPT_BYTES)
+        del self._tail[:excess]
+        self.dropped += excess
+
+    def text(self) -> str:
+        gap = f"\n[{self.dropped:,} bytes left out]\n".encode() if self.dropped else b""
+        return (self._head + gap + self._tail).decode(errors="replace")
+
+
+def run_process(
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    deadline: Deadline,
+    log: Capture,
+    stdin: IO[bytes] | None = None,
+    stdout: Capture | None = None,
+) -> int:
+    """Return the exit status, as a shell reports it. All output goes to ``log``, unless ``stdout`` is given."""
+    deadline.check()
+    try:
+        process = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env=env,
+            stdin=stdin or subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE if stdout else subprocess.STDOUT,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise StageError("validation_error", f"cannot start {argv[0]}: {error.strerror}") from None
+    with process:
+        try:
+            _pump(process, {process.stdout: stdout or log, process.stderr: log}, deadline)
+        except BaseException:
+            end_processes(env[MARKER], process.pid)
+            raise
+        finally:
+            _kill_group(process.pid)
+    return process.returncode if process.returncode >= 0 else 128 - process.returncode
+
+
+def _pump(process: "subprocess.Popen[bytes]", sinks: Mapping[IO[bytes] | None, Capture], deadline: Deadline) -> None:
+    with selectors.DefaultSelector() as selector:
+        for pipe, sink in sinks.items():
+            if pipe:
+                selector.register(pipe, selectors.EVENT_READ, sink)
+        while selector.get_map():
+            deadline.check()
+            ended = process.poll() is not None
+            if ended:  # What it left in the background would hold the pipes open.
+                _kill_group(process.pid)
+            ready = selector.select(_POLL_SECONDS)
+            if ended and not ready:
+                return
+            for key, _ in ready:
+                if chunk := os.read(key.fd, 1 << 16):
+                    key.data.write(chunk)
+                else:
+                    selector.unregister(key.fileobj)
+    while process.poll() is None:
+        deadline.check()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_POLL_SECONDS)
+
+
+def _kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+def end_processes(marker: str, root: int | None = None) -> None:
+    """End the processes whose marker starts with this path, ``root``, and all that they started."""
+    import psutil
+
+    doomed = set()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.pid == root or process.environ().get(MARKER, "").startswith(marker):
+                doomed |= {process, *process.children(recursive=True)}
+    for process in doomed:
+        with suppress(psutil.Error):
+            process.terminate()
+    patience = time.monotonic() + _GRACE_SECONDS
+    for process in doomed:
+        with suppress(psutil.Error):
+            while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < patience:
+                time.sleep(0.01)
+            process.kill()
+
+
+def exit_error(what: str, status: int) -> StageError:
+    """Exit 75 is EX_TEMPFAIL: the program's way to say that another try may work."""
+    return StageError("transient_error" if status == 75 else "validation_error", f"{what} exited with {status}")

@@ -1,0 +1,36 @@
+"""Numbers, lists and other people's text, as they read in a sentence."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Without the control characters by which text could drive a terminal."""
+    return _ESCAPES.sub("", text)
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def series(items: Iterable[str], joiner: str = "and", *, most: int = 12) -> str:
+    """``a, b and c``; past ``most`` items, ``a, b and 7 more``."""
+    words = list(items)
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return f"{', '.join(words[:-1])} {joiner} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def shorten(text: str, width: int) -> str:
+    """The text on one line, of at most ``width`` characters."""
+    line = " ".join(text[: width * 4].split())
+    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A suggestion that ends in a space, or nothing when no known word is close."""
+    close = get_close_matches(word[:100].lower(), list(known), n=1, cutoff=0.7)
+    return f'did you mean "{close[0]}"? ' if close else ""
