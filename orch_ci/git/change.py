@@ -1,0 +1,95 @@
+"""Work that exists: its commits, and the files that they touch."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from orch_ci.git.repository import Repository
+
+# Without rename detection, a moved file shows under both of its names.
+_RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+LINK, SUBMODULE, ABSENT = "120000", "160000", "000000"
+
+
+@dataclass(frozen=True, slots=True)
+class TouchedFile:
+    path: str
+    status: str  # A, M, D or T
+    mode: str = ABSENT
+    blob: str = ""
+    old_mode: str = ABSENT
+    old_blob: str = ""
+
+    @property
+    def is_file(self) -> bool:
+        """Whether a regular file is there afterwards."""
+        return self.mode.startswith("100")
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    message: str
+    files: tuple[TouchedFile, ...]
+
+    @property
+    def subject(self) -> str:
+        return self.message.strip().partition("\n")[0]
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return tuple(file.path for file in self.files)
+
+
+@dataclass(frozen=True)
+class Change:
+    base: str  # A commit, or the empty tree.
+    head: str | None  # None for the index.
+    commits: tuple[Commit, ...]  # Oldest first, without merges.
+    files: tuple[TouchedFile, ...]
+
+    @cached_property
+    def paths(self) -> tuple[str, ...]:
+        return tuple(file.path for file in self.files)
+
+
+def read_change(repository: Repository, base: str, head: str) -> Change:
+    commits = read_commits(repository, head if base == repository.empty_tree else f"{base}..{head}")
+    return Change(base, head, commits, files_between(repository, base, head))
+
+
+def read_index(repository: Repository, base: str) -> Change:
+    raw = repository.text("diff-index", "--cached", "--ita-invisible-in-index", *_RAW, base, "--")
+    return Change(base, None, (), _files(raw))
+
+
+def files_between(repository: Repository, base: str, head: str) -> tuple[TouchedFile, ...]:
+    return _files(repository.text("diff-tree", "-r", *_RAW, base, head, "--"))
+
+
+def read_commits(repository: Repository, revisions: str) -> tuple[Commit, ...]:
+    """Oldest first, without merges. Plumbing only, so that no ``log.*`` setting can change the answer."""
+    shas = repository.git("rev-list", "--reverse", "--topo-order", "--no-merges", revisions, "--")
+    raw = repository.text("diff-tree", "--stdin", "-r", "--root", "--always", "--format=%H%n%B", *_RAW, stdin=shas)
+    fields = iter(raw.split("\0"))
+    entries: list[tuple[str, list[TouchedFile]]] = []
+    for field in fields:
+        if field.startswith((":", "\n:")):
+            entries[-1][1].append(_file(field, fields))
+        elif field:
+            entries.append((field, []))
+    return tuple(
+        Commit(sha, message.strip(), tuple(files))
+        for header, files in entries
+        for sha, _, message in [header.partition("\n")]
+    )
+
+
+def _files(raw: str) -> tuple[TouchedFile, ...]:
+    fields = iter(raw.split("\0"))
+    return tuple(_file(field, fields) for field in fields if field)
+
+
+def _file(summary: str, rest: Iterator[str]) -> TouchedFile:
+    old_mode, mode, old_blob, blob, status = summary.lstrip("\n:").split()
+    return TouchedFile(next(rest), status, mode, blob, old_mode, old_blob)

@@ -1,0 +1,99 @@
+"""Find commits and fork points, deepening a shallow clone only as far as that takes."""
+
+import re
+from collections.abc import Callable
+
+from orch_ci.errors import InvalidInputError, UnavailableError
+from orch_ci.git.repository import GitError, Repository
+
+_USUAL_DEFAULTS = ("main", "master", "trunk")
+_FETCH_DEPTH_HINT = "Run git fetch --unshallow, or set fetch-depth: 0 on actions/checkout."
+
+
+def find_commit(repository: Repository, revision: str) -> str:
+    if commit := repository.resolve(revision):
+        return commit
+    if revision == "HEAD":
+        raise UnavailableError("This repository has no commit yet. Make one, or check the index with --staged.")
+    if _boundary(repository):
+        start = repository.resolve(re.split(r"[~^]", revision)[0])
+        if not start:
+            raise UnavailableError(f"'{revision}' is not in this shallow clone. {_FETCH_DEPTH_HINT}")
+        _deepen(repository, [start], lambda: bool(repository.resolve(revision)), f"'{revision}'")
+    if commit := repository.resolve(revision):
+        return commit
+    raise InvalidInputError(f"Unknown revision '{revision}'. Check its spelling, or git fetch it.")
+
+
+def parent(repository: Repository, commit: str) -> str:
+    """What a commit is compared with: its first parent or, for a root, the empty tree."""
+    # The object itself, since git pretends that a shallow clone's oldest commit has no parents.
+    header = repository.text("cat-file", "commit", commit).partition("\n\n")[0]
+    parents: list[str] = re.findall(r"^parent (\w+)$", header, re.M)
+    if not parents:
+        return repository.empty_tree
+    if _boundary(repository):
+        _deepen(repository, [commit], lambda: _is_whole(repository, parents[0], commit), f"{commit[:7]}'s parent")
+    return parents[0]
+
+
+def fork_point(repository: Repository, head: str, *bases: str) -> str:
+    """Where ``head`` left the nearest of the bases."""
+
+    def merge_base() -> str | None:
+        return repository.ask("merge-base", head, *bases)
+
+    if _boundary(repository):
+        tips = [head, *bases]
+        _deepen(repository, tips, lambda: _is_whole(repository, merge_base(), head), "The fork point")
+    if found := merge_base():
+        return found
+    raise UnavailableError(
+        f"{head[:7]} and {bases[0][:7]} share no history. Name a related base with --base, or use --commit."
+    )
+
+
+def default_branch(repository: Repository) -> tuple[str, list[str]] | None:
+    """Its name, and its tips here and on origin."""
+    advertised = repository.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+    names = [advertised.removeprefix("refs/remotes/origin/")] if advertised else []
+    for name in [*names, *_USUAL_DEFAULTS]:
+        references = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
+        listed = repository.text("for-each-ref", "--format=%(refname) %(objectname)", *references)
+        if tips := [tip for reference, tip in map(str.split, listed.splitlines()) if reference in references]:
+            return name, tips
+    return None
+
+
+def _boundary(repository: Repository) -> set[str]:
+    shallow = repository.common_dir / "shallow"
+    return set(shallow.read_text().split()) if shallow.exists() else set()
+
+
+def _is_whole(repository: Repository, base: str | None, head: str) -> bool:
+    """Whether every commit from base to head is here, with its parents."""
+    commits = base and repository.ask("rev-list", f"{base}..{head}", "--")
+    return commits is not None and _boundary(repository).isdisjoint(commits.split())
+
+
+def _deepen(repository: Repository, tips: list[str], enough: Callable[[], bool], wanted: str) -> None:
+    step = 1
+    while not enough() and (before := _boundary(repository)):
+        remotes = repository.text("remote").split()
+        if not remotes:
+            raise UnavailableError(f"{wanted} is not in this shallow clone, which has no remote. {_FETCH_DEPTH_HINT}")
+        remote = "origin" if "origin" in remotes else remotes[0]
+        # A remote serves only what it has, and the tips may be local commits on top of the boundary.
+        reachable = set(repository.text("rev-list", *tips, "--").split()) & before
+        if not reachable:
+            return
+        try:
+            quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+            repository.git("fetch", *quietly, f"--deepen={step}", "--", remote, *sorted(reachable))
+        except GitError as error:
+            raise UnavailableError(
+                f"{wanted} is not in this shallow clone, and fetching failed: {error.reason}. {_FETCH_DEPTH_HINT}"
+            ) from None
+        if _boundary(repository) == before:
+            raise UnavailableError(f"{wanted} is in neither this clone nor {remote}. {_FETCH_DEPTH_HINT}")
+        step *= 4

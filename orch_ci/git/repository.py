@@ -1,0 +1,139 @@
+"""Find a repository, and run git in it."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+from orch_ci.errors import UnavailableError
+from orch_ci.system.environment import outside_hooks
+
+# Our plumbing starts none of the user's hooks or helpers, and works on whole, plain indexes.
+_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.untrackedCache=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "submodule.recurse=false",
+)
+_GIT = ("git", "--no-optional-locks", *(part for setting in _SETTINGS for part in ("-c", setting)))
+OWN_IDENTITY = {"NAME": "orch-ci", "EMAIL": "orch-ci@localhost"}
+
+
+class NoRepositoryError(UnavailableError):
+    pass
+
+
+class GitError(UnavailableError):
+    def __init__(self, command: str, stderr: bytes) -> None:
+        lines = stderr.decode(errors="replace").strip().splitlines() or ["no reason given"]
+        complaint = next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[-1])
+        self.reason = complaint.removeprefix("fatal: ").removeprefix("error: ").rstrip(". ")
+        super().__init__(f"git {command} failed: {self.reason}. Put that right, then run this again.")
+
+
+def _start(args: tuple[str, ...], cwd: Path, env: Mapping[str, str], **pipes: Any) -> "subprocess.Popen[bytes]":
+    environment = {**outside_hooks(), "LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", **env}
+    try:
+        # In its own session, git finishes and removes its lock files even when our process group is killed.
+        return subprocess.Popen(
+            [*_GIT, *args], cwd=cwd, env=environment, stdout=subprocess.PIPE, start_new_session=True, **pipes
+        )
+    except FileNotFoundError:
+        missing = "git is not on PATH. Install it" if cwd.is_dir() else f"{cwd} is not a folder. Check the path"
+        raise UnavailableError(f"{missing}, then run this again.") from None
+
+
+def run_git(*args: str, cwd: Path, env: Mapping[str, str] | None = None, stdin: bytes = b"") -> bytes:
+    with _start(args, cwd, env or {}, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        stdout, stderr = process.communicate(stdin)
+    if process.returncode:
+        raise GitError(args[0], stderr)
+    return stdout
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+    git_dir: Path
+    common_dir: Path  # What the worktrees of one repository share: objects, refs and configuration.
+    index: Path
+
+    @classmethod
+    def find(cls, directory: Path) -> "Repository":
+        asked = ("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
+        try:
+            root, git_dir, common_dir = map(Path, os.fsdecode(run_git(*asked, cwd=directory)).splitlines())
+        except GitError as error:
+            if "not a git repository" not in error.reason and "work tree" not in error.reason:
+                raise
+            raise NoRepositoryError(
+                f"{directory.resolve()} is not in a git checkout. Go to one, or name one with orch-ci -C DIR."
+            ) from None
+        # Under "git commit -a" a hook gets a temporary index. It is ours to read only if it is this repository's.
+        hook_index = root / os.environ.get("GIT_INDEX_FILE", "")
+        return cls(root, git_dir, common_dir, hook_index if hook_index.parent == git_dir else git_dir / "index")
+
+    def git(self, *args: str, env: Mapping[str, str] | None = None, stdin: bytes = b"") -> bytes:
+        return run_git(*args, cwd=self.root, env={**self._place, **(env or {})}, stdin=stdin)
+
+    def text(self, *args: str, env: Mapping[str, str] | None = None, stdin: bytes = b"") -> str:
+        return self.git(*args, env=env, stdin=stdin).decode(errors="replace").rstrip("\n")
+
+    def ask(self, *args: str) -> str | None:
+        """The answer, or None when git's answer is no."""
+        try:
+            return self.text(*args)
+        except GitError:
+            return None
+
+    def lines(self, *args: str, stdin: bytes = b"") -> Iterator[bytes]:
+        """Output of any size, a line at a time."""
+        # Files, since git would block on a second pipe that nobody serves while we read the first.
+        with TemporaryFile() as given, TemporaryFile() as stderr:
+            given.write(stdin)
+            given.seek(0)
+            with _start(args, self.root, self._place, stdin=given, stderr=stderr) as process:
+                yield from process.stdout or ()
+            if process.returncode:
+                stderr.seek(0)
+                raise GitError(args[0], stderr.read())
+
+    def resolve(self, revision: str) -> str | None:
+        """The id of the commit that this revision names."""
+        named = self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+        # In two steps, since a suffix would become part of the text in ":/text".
+        return named and self.ask("rev-parse", "--verify", "--quiet", f"{named}^{{commit}}")
+
+    def blob(self, name: str) -> bytes:
+        return self.git("cat-file", "blob", name)
+
+    def current_branch(self) -> str | None:
+        reference = self.ask("symbolic-ref", "--quiet", "HEAD")
+        return reference and reference.removeprefix("refs/heads/")
+
+    @cached_property
+    def empty_tree(self) -> str:
+        return self.text("hash-object", "-t", "tree", "--stdin")
+
+    @property
+    def own_folder(self) -> Path:
+        """For what stays on this machine: locks and full logs."""
+        return self.common_dir / "orch-ci"
+
+    @property
+    def _place(self) -> dict[str, str]:
+        return {
+            "GIT_DIR": str(self.git_dir),
+            "GIT_WORK_TREE": str(self.root),
+            "GIT_INDEX_FILE": str(self.index),
+        }

@@ -1,0 +1,68 @@
+"""From the flags that name a change to the change itself."""
+
+import re
+from dataclasses import dataclass
+
+from orch_ci.errors import InvalidInputError, UsageError
+from orch_ci.git.change import Change, read_change, read_index
+from orch_ci.git.history import default_branch, find_commit, fork_point, parent
+from orch_ci.git.repository import Repository
+
+
+@dataclass(frozen=True)
+class Selection:
+    """At most one of these. With none: the branch against the default branch, else the last commit."""
+
+    staged: bool = False
+    commit: str | None = None
+    base: str | None = None
+    range: str | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.flags) > 1:
+            raise UsageError(f"{' and '.join(self.flags)} each name a change. Give one of them.")
+
+    @property
+    def flags(self) -> list[str]:
+        return [f"--{name}" for name, value in vars(self).items() if value not in (None, False)]
+
+
+def select_change(repository: Repository, selection: Selection) -> Change:
+    if selection.staged:
+        return _staged(repository)
+    if selection.commit is not None:
+        return _commit(repository, find_commit(repository, selection.commit))
+    if selection.base is not None:
+        return _between(repository, selection.base, "HEAD")
+    if selection.range is not None:
+        ends = re.split(r"\.{2,3}", selection.range, maxsplit=1)
+        if len(ends) == 1:
+            raise UsageError(f"--range takes A..B, not '{selection.range}'. For one commit, use --commit.")
+        return _between(repository, ends[0] or "HEAD", ends[1] or "HEAD")
+    return _branch_or_last_commit(repository)
+
+
+def _staged(repository: Repository) -> Change:
+    change = read_index(repository, repository.resolve("HEAD") or repository.empty_tree)
+    if unmerged := [file.path for file in change.files if file.status == "U"]:
+        raise InvalidInputError(f"{unmerged[0]} has an unresolved conflict. Resolve it and git add it.")
+    return change
+
+
+def _commit(repository: Repository, commit: str) -> Change:
+    return read_change(repository, parent(repository, commit), commit)
+
+
+def _between(repository: Repository, base: str, head: str) -> Change:
+    base, head = find_commit(repository, base), find_commit(repository, head)
+    return read_change(repository, fork_point(repository, head, base), head)
+
+
+def _branch_or_last_commit(repository: Repository) -> Change:
+    head = find_commit(repository, "HEAD")
+    name, tips = default_branch(repository) or ("", [])
+    if tips and name != repository.current_branch():
+        base = fork_point(repository, head, *tips)
+        if base != head:
+            return read_change(repository, base, head)
+    return _commit(repository, head)

@@ -1,0 +1,77 @@
+"""A private working copy of a commit, and the measure of what is done in it."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from orch_ci.git.repository import Repository, run_git
+
+# What running a project leaves behind, even where its .gitignore does not say so.
+_LEAVINGS = tuple(
+    f"--exclude={pattern}"
+    for pattern in (
+        "__pycache__/",
+        ".pytest_cache/",
+        ".mypy_cache/",
+        ".ruff_cache/",
+        "*.egg-info/",
+        ".venv/",
+        "node_modules/",
+    )
+)
+
+
+class Worktree:
+    """A folder with a throwaway ``.git`` of its own, which borrows the repository's objects.
+
+    ``git worktree add`` would share hooks, configuration and refs with whatever runs in the folder, and
+    stay registered after a crash. Here those are nobody's: we never run git through that ``.git`` once
+    the folder is in use, but through the user's repository, with an index that lies outside the folder.
+    """
+
+    def __init__(self, repository: Repository, path: Path, commit: str, branch: str) -> None:
+        path.mkdir()
+        self.path = path
+        self._view = replace(repository, root=path, index=path.with_suffix(".index"))
+        self._prepared: set[bytes] = set()
+        self._view.git("read-tree", "--reset", "-u", commit)
+        self._make_git_folder(commit, branch)
+
+    def keep_untracked(self) -> None:
+        """What is untracked now belongs to the environment: no snapshot will hold it."""
+        self._prepared = set(untracked_files(self._view))
+
+    def snapshot(self) -> str:
+        """The tree of what the folder holds now, whatever was committed or checked out in it."""
+        self._view.git("add", "--update")
+        # A name that ends in a slash is a repository of its own.
+        new = [name for name in untracked_files(self._view) if name not in self._prepared and name[-1:] != b"/"]
+        self._view.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=b"\0".join(new))
+        return self._view.text("write-tree")
+
+    def _make_git_folder(self, commit: str, branch: str) -> None:
+        git_dir = self.path / ".git"
+        run_git("init", "--quiet", "--template=", f"--initial-branch={branch}", cwd=self.path)
+        shared = self._view.common_dir
+        (git_dir / "objects/info/alternates").write_bytes(bytes(shared / "objects") + b"\n")
+        if (shared / "shallow").exists():
+            shutil.copy(shared / "shallow", git_dir)
+        # Tags, because many builds take their version from "git describe".
+        tags = self._view.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+        (git_dir / "packed-refs").write_bytes(f"{commit} refs/heads/{branch}\n".encode() + tags)
+        shutil.copy2(self._view.index, git_dir / "index")
+
+
+def untracked_files(repository: Repository) -> list[bytes]:
+    return repository.git("ls-files", "-z", "--others", "--exclude-standard", *_LEAVINGS).split(b"\0")[:-1]
+
+
+def edited_files(checkout: Repository, commit: str) -> list[str]:
+    """The tracked files that differ from the commit."""
+    # "git diff" would refresh the index. Asking for line counts makes the plumbing compare content too.
+    counts = checkout.text("diff-index", "-z", "--numstat", "--no-renames", "--ignore-submodules", commit, "--")
+    return [row.split("\t", 2)[2] for row in counts.split("\0")[:-1]]
+
+
+def tracked_files(repository: Repository, commit: str) -> list[str]:
+    return repository.text("ls-tree", "-r", "-z", "--name-only", commit).split("\0")[:-1]
