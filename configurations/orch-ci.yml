@@ -1,0 +1,39 @@
+# The default settings. A repository's own orch-ci.yml is merged into these, key by key.
+
+checks:
+  secrets: fail
+  conflict-markers: fail
+  configuration: fail
+  protected-paths: warn
+  declared-type: warn
+  regression-test: warn
+
+retry:
+  max_retries: 3
+  backoff: {type: exponential, base_ms: 1000, max_ms: 30000}
+  retry_conditions: [timeout, transient_error, partial_failure]
+  no_retry: [validation_error, security_violation, user_abort, budget_exceeded]
+
+budget:
+  max_cost_usd: 10
+  max_agent_calls: 60
+  max_minutes: 120
+
+state:
+  store: git
+  logs: failed
+
+protected_paths:
+  # What runs in CI, and who must review it.
+  - /.github/{workflows,actions}/
+  - /.gitlab-ci.yml
+  - CODEOWNERS
+  # What orch-ci obeys.
+  - /configurations/{orch-ci,routing-table,skills}.{yml,yaml}
+  - /configurations/manifest.json
+  - /configurations/{pipelines,skills,templates}/
+  # What agents obey.
+  - .{agents,claude,codex,cursor,gemini,opencode}/
+  - "{AGENTS,CLAUDE,GEMINI}.md"
+  - .{cursorrules,mcp.json}
+  - opencode.{json,jsonc}

@@ -1,0 +1,80 @@
+"""What no schema can check: references between files, globs and regexes."""
+
+import math
+from collections.abc import Mapping
+
+from orch_ci.config.configuration import Configuration
+from orch_ci.config.document import Document, Where
+from orch_ci.config.files import Kind
+from orch_ci.config.graph import check_pipeline
+from orch_ci.config.references import check_globs, check_name
+from orch_ci.config.settings import Settings
+
+_MOST_REPEATS = 10_000
+
+
+def check_consistency(configuration: Configuration, documents: Mapping[tuple[Kind, str], Document]) -> None:
+    for (kind, name), document in documents.items():
+        if document.data is None:
+            continue
+        match kind:
+            case "pipeline":
+                check_pipeline(configuration.own_pipelines[name], document)
+            case "routing-table":
+                _check_table(configuration, document)
+            case "settings":
+                _check_settings(configuration.settings, document)
+            case "skills" | "manifest":
+                _check_skills(configuration, document)
+
+
+def _check_table(configuration: Configuration, document: Document) -> None:
+    table = configuration.table
+
+    def check_pipeline_name(where: Where, name: str | None, instead: str = "") -> None:
+        if name:
+            where = ("classification", *where)
+            check_name(document, where, "pipeline", name, configuration.pipeline_names, instead=instead)
+
+    for name, entry in table.task_types.items():
+        check_pipeline_name(("task_types", name, "default_pipeline"), entry.default_pipeline, "The fallback serves.")
+        check_globs(document, ("classification", "task_types", name, "paths"), entry.paths)
+        check_globs(document, ("classification", "task_types", name, "only_paths"), entry.only_paths)
+    check_pipeline_name(("fallback", "pipeline"), table.fallback.pipeline)
+    for index, rule in enumerate(table.compound_rules):
+        check_pipeline_name(("compound_rules", index, "then", "pipeline"), rule.pipeline)
+        for position, name in enumerate(rule.types):
+            where = ("classification", "compound_rules", index, "if", position)
+            check_name(document, where, "task type", name, table.task_types)
+
+
+def _check_settings(settings: Settings, document: Document) -> None:
+    for role, names in settings.agents.items():
+        for position, name in enumerate(names):
+            check_name(document, ("agents", role, position), "backend", name, settings.backend_names)
+    for name, backend in settings.backends.items():
+        written = document.node(("backends", name, "command")) is not document.node(("backends", name))
+        if backend.type == "command" and not written:
+            message = f'the back end "{name}" has no "command"\nAdd one, or give it another type.'
+            document.report(("backends", name), "missing-key", message)
+    if "protected_paths" in document.data:
+        check_globs(document, ("protected_paths",), settings.protected_paths)
+    for name, check in settings.checks.items():
+        check_globs(document, ("checks", name, "exclude"), check.exclude)
+
+
+def _check_skills(configuration: Configuration, document: Document) -> None:
+    import regex
+
+    for pattern in document.data.get("dispatch_matrix", {}).get("by_keyword", ()):
+        where = ("dispatch_matrix", "by_keyword", pattern)
+        try:
+            # The regex module unrolls counted repeats as it compiles, so (a{9999}){9999} would never finish.
+            repeats = math.prod(int(number) or 1 for number in regex.findall(r"\{(\d+)", pattern))
+            if repeats > _MOST_REPEATS:
+                raise ValueError(f"its counted repeats multiply to over {_MOST_REPEATS:,}")
+            regex.compile(pattern)
+        except (regex.error, ValueError, RecursionError) as error:
+            document.report(where, "bad-regex", f'"{pattern}" is a bad regex: {error}', key=True)
+    for label, category in document.data.get("labels", {}).items():
+        check_name(document, ("labels", label), "category", category, configuration.skills.categories)

@@ -1,0 +1,186 @@
+"""One YAML or JSON file as plain data that remembers where each value stood."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from orch_ci.config.problems import Level, Problem
+
+MAX_BYTES = 1024 * 1024
+MAX_DEPTH = 50
+MAX_NODES = 100_000
+
+Where = Sequence[str | int]
+_Loader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TAG = "tag:yaml.org,2002:"
+_DATA_TAGS = {_TAG + name for name in ("map", "seq", "str", "int", "float", "bool", "null")}
+# A key with nothing after it is as good as absent, except where null has a meaning of its own.
+_NULLABLE = {"default_pipeline", "pipeline"}
+
+
+@dataclass
+class Document:
+    """``data`` is None when the file could not be read at all."""
+
+    file: str
+    data: Any = None
+    problems: list[Problem] = field(default_factory=list)
+    root: yaml.Node | None = None
+    aliased: set[yaml.Node] = field(default_factory=set)
+
+    def report(self, where: Where, rule: str, message: str, level: Level = "error", *, key: bool = False) -> None:
+        node = self.node(where, key=key)
+        self.report_at(node.start_mark if node else None, rule, message, level)
+
+    def report_at(self, mark: Any, rule: str, message: str, level: Level = "error") -> None:
+        line, column = (mark.line + 1, mark.column + 1) if mark else (1, 1)
+        self.problems.append(Problem(self.file, line, column, level, rule, message))
+
+    def node(self, where: Where, *, key: bool = False) -> yaml.Node | None:
+        """The value at this path, or its key; failing that, the nearest that exists on the way."""
+        name = node = self.root
+        for step in where:
+            if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+                name = node = node.value[step]
+            elif isinstance(node, yaml.MappingNode):
+                # Merged keys come first, and the last of a name is the one that counts.
+                pair = next((pair for pair in reversed(node.value) if pair[0].value == step), None)
+                if not pair:
+                    break
+                name, node = pair
+        return name if key else node
+
+
+class _RefusedError(Exception):
+    """Arguments: the mark, the rule and the message."""
+
+
+def read_document(file: str, content: bytes) -> Document:
+    document = Document(file)
+    try:
+        if len(content) > MAX_BYTES:
+            raise _RefusedError(None, "too-large", "the file is over 1 MiB\nSplit it, or take out what is unused.")
+        _parse(document, _as_yaml(content) if file.endswith(".json") else content)
+    except _RefusedError as refusal:
+        document.report_at(*refusal.args)
+    except yaml.MarkedYAMLError as error:
+        document.report_at(*_explain(error, content))
+    except yaml.reader.ReaderError as error:
+        line = content.count(b"\n", 0, error.position)
+        message = f"the file is not readable text: {error.reason}\nSave it as UTF-8."
+        document.report_at(yaml.Mark(file, 0, line, 0, None, 0), "encoding", message)
+    return document
+
+
+def _as_yaml(content: bytes) -> bytes:
+    """JSON is YAML, but for characters escaped as surrogate pairs. Only a file with those is written anew."""
+    try:
+        data = json.loads(content)
+    except (ValueError, RecursionError):
+        return content
+    awkward = b"\\ud" in content.lower()
+    return json.dumps(data, indent=2, ensure_ascii=False).encode(errors="replace") if awkward else content
+
+
+def _parse(document: Document, content: bytes) -> None:
+    _refuse_excess(content)
+    loader = _Loader(content)
+    root = loader.get_single_node()
+    if root is None or root.tag == _TAG + "null":
+        raise _RefusedError(None, "empty-file", "the file is empty\nFill it in, or delete it to use the default.")
+    for node in _nodes(root, set(), document.aliased):
+        _tidy(node, document)
+    document.root = root
+    try:
+        document.data = _without_blanks(loader.construct_document(root))
+    except (ValueError, KeyError) as error:
+        raise _RefusedError(None, "syntax", f"a value cannot be read: {error}\nPut it in quotes.") from None
+
+
+def _refuse_excess(content: bytes) -> None:
+    """Measure the stream of events, so that nothing too deep or too large is ever built."""
+    anchors: dict[str | None, tuple[int, int]] = {}  # The size and the height of what each stands for.
+    opened: list[tuple[str | None, int, int]] = []  # Anchor, nodes before it, deepest level before it.
+    nodes = deepest = 0
+    for event in yaml.parse(content, _Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, nodes, deepest))
+            nodes, deepest = nodes + 1, len(opened)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, nodes_before, deepest_before = opened.pop()
+            anchors[anchor] = nodes - nodes_before, deepest - len(opened)
+            deepest = max(deepest, deepest_before)
+        elif isinstance(event, yaml.AliasEvent):
+            if any(event.anchor == anchor for anchor, _, _ in opened):
+                raise _RefusedError(event.start_mark, "too-deep", f"*{event.anchor} contains itself")
+            size, height = anchors.get(event.anchor, (1, 0))
+            nodes, deepest = nodes + size, max(deepest, len(opened) + height)
+        elif isinstance(event, yaml.ScalarEvent):
+            nodes += 1
+        if nodes > MAX_NODES:
+            message = f"the file has over {MAX_NODES:,} values once its aliases are expanded\nUse fewer of them."
+            raise _RefusedError(event.start_mark, "too-large", message)
+        if deepest > MAX_DEPTH:
+            raise _RefusedError(event.start_mark, "too-deep", f"the file is nested over {MAX_DEPTH} levels deep")
+
+
+def _nodes(node: yaml.Node, seen: set[yaml.Node], again: set[yaml.Node]) -> Iterator[yaml.Node]:
+    if node in seen:
+        again.add(node)
+        return
+    seen.add(node)
+    yield node
+    if isinstance(node, yaml.CollectionNode):
+        for child in node.value:
+            yield from _nodes(child[1] if isinstance(child, tuple) else child, seen, again)
+
+
+def _tidy(node: yaml.Node, document: Document) -> None:
+    """Keep to JSON's data: keys, dates, ``=`` and ``.inf`` are text. Report keys that stand twice."""
+    unbounded = node.tag == _TAG + "float" and node.value.lower().endswith(("inf", "nan"))
+    if node.tag in (_TAG + "timestamp", _TAG + "value") or unbounded:
+        node.tag = _TAG + "str"
+    if node.tag not in _DATA_TAGS:
+        message = f"{node.tag.replace(_TAG, '!!')} is read as a YAML tag\nPut a value that starts with ! in quotes."
+        raise _RefusedError(node.start_mark, "syntax", message)
+    lines: dict[str, int] = {}
+    for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
+        if not isinstance(key, yaml.ScalarNode):
+            message = "a key is not text\nPut a value that starts with { or [ in quotes."
+            raise _RefusedError(key.start_mark, "syntax", message)
+        if key.tag == _TAG + "merge":
+            continue
+        key.tag, line = _TAG + "str", key.start_mark.line + 1
+        if key.value in lines:
+            message = f'"{key.value}" stands twice, on line {lines[key.value]} and line {line}\nKeep one of them.'
+            document.report_at(key.start_mark, "duplicate-key", message)
+        lines[key.value] = line
+
+
+def _without_blanks(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_without_blanks(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _without_blanks(item) for key, item in value.items() if item is not None or key in _NULLABLE}
+    return value
+
+
+def _explain(error: yaml.MarkedYAMLError, content: bytes) -> tuple[Any, str, str]:
+    mark = error.problem_mark or error.context_mark
+    lines = content.replace(b"\0", b"").splitlines()
+    line = lines[mark.line] if mark and mark.line < len(lines) else b""
+    if b"\t" in line[: len(line) - len(line.lstrip())]:
+        return mark, "tab-indent", "a tab is used as indentation\nYAML allows only spaces there."
+    said = f"{error.context or ''} {error.problem or ''}"
+    advice = "Check the indentation, brackets and quotes from here upward."
+    if "alias" in said:
+        advice = "Put a value that starts with * in quotes."
+    elif "mapping values" in said:
+        advice = 'Put a value that holds ": " in quotes, or check the indentation.'
+    elif "single document" in said:
+        advice = "Remove the second ---."
+    context = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
+    return mark, "syntax", f"{error.problem}{context}\n{advice}"

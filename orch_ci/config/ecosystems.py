@@ -1,0 +1,77 @@
+"""Work out a project's commands from the files at its root."""
+
+import shlex
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from orch_ci.config.files import bundled_data
+
+_TEST_GROUPS = ("test", "tests", "testing", "dev")
+_REQUIREMENTS = (
+    "requirements.txt",
+    "requirements[-_]dev.txt",
+    "requirements[-_]test*.txt",
+    "requirements/test*.txt",
+)
+
+
+@dataclass(frozen=True)
+class Ecosystem:
+    name: str
+    files: tuple[str, ...]
+    commands: dict[str, str]
+
+
+def detect_ecosystem(root: Path) -> Ecosystem | None:
+    for known in msgspec.convert(bundled_data("ecosystems.yml")["ecosystems"], list[Ecosystem]):
+        if all(any(root.glob(pattern)) for pattern in known.files):
+            commands = _with_scripts(known.commands, root) if "package.json" in known.files else known.commands
+            if "test" in commands:
+                values = {
+                    "python": "python3" if shutil.which("python3") else "python",
+                    "requirements": _requirements(root),
+                }
+                return Ecosystem(
+                    known.name, known.files, {name: text.format(**values) for name, text in commands.items()}
+                )
+    return None
+
+
+def _with_scripts(commands: dict[str, str], root: Path) -> dict[str, str]:
+    """Only the scripts that the package has. ``npm init`` writes a test script that always fails."""
+    scripts = _read(root / "package.json").get("scripts") or {}
+    real = {name for name in scripts if "no test specified" not in str(scripts[name])}
+    return {name: command for name, command in commands.items() if name in {"setup", *real}}
+
+
+def _requirements(root: Path) -> str:
+    """What pip must install for the tests to run."""
+    pyproject = _read(root / "pyproject.toml")
+    extras = pyproject.get("project", {}).get("optional-dependencies", {})
+    groups = pyproject.get("dependency-groups", {})
+    extra = next((f"[{name}]" for name in _TEST_GROUPS if name in extras), "")
+    group = next((groups[name] for name in _TEST_GROUPS if name in groups), ())
+    is_package = pyproject.keys() & {"project", "build-system"} or (root / "setup.py").exists()
+    files = sorted(file.relative_to(root).as_posix() for pattern in _REQUIREMENTS for file in root.glob(pattern))
+    packages = dict.fromkeys([*(each for each in group if isinstance(each, str)), "pytest"])
+    return shlex.join(
+        [
+            *(["-e", f".{extra}"] if is_package else []),
+            *(part for file in files for part in ("-r", file)),
+            *packages,
+        ]
+    )
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """Nothing, for a manifest that is missing or broken: that is for the project's own tools to report."""
+    decode = msgspec.toml.decode if path.suffix == ".toml" else msgspec.json.decode
+    try:
+        data: dict[str, Any] = decode(path.read_text("utf-8-sig"), type=dict[str, Any])
+    except (OSError, ValueError, msgspec.DecodeError):
+        return {}
+    return data

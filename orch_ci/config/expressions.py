@@ -1,0 +1,91 @@
+"""The Python-like expressions of ``condition`` and ``success_criteria``.
+
+They compare and look up. With no loops, products or methods, they end at once and reach nothing else.
+"""
+
+import ast
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from orch_ci.config.globs import glob_fault
+from orch_ci.wording import did_you_mean, series
+
+NAMES = ("task_type", "complexity", "tags", "agents", "always_include", "requires_plan", "stage_outputs")
+_CONSTANTS = {"true": True, "false": False, "null": None}
+_FUNCTIONS = ("touched", "len")
+_LONGEST = 1000
+_ALLOWED = (
+    *(ast.Expression, ast.Constant, ast.Name, ast.Load, ast.List, ast.Tuple, ast.Subscript, ast.Attribute),
+    *(ast.Call, ast.BoolOp, ast.boolop, ast.UnaryOp, ast.Not, ast.USub, ast.Compare, ast.cmpop),
+    *(ast.BinOp, ast.Add, ast.Sub),
+)
+
+
+class ExpressionError(Exception):
+    pass
+
+
+def parse_expression(text: str) -> ast.Expression:
+    if len(text) > _LONGEST:
+        raise ExpressionError(f"it is over {_LONGEST:,} characters long")
+    try:
+        tree = ast.parse(f"({text}\n)", mode="eval")  # In brackets, it may run over several lines.
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise ExpressionError("it is not a Python expression\nWrite ==, and, or and not as in Python.") from None
+    for node in ast.walk(tree):
+        _check(node)
+    return tree
+
+
+def _check(node: ast.AST) -> None:
+    match node:
+        case ast.Name(id=name) if name not in (*NAMES, *_CONSTANTS, *_FUNCTIONS):
+            advice = f"{did_you_mean(name, [*NAMES, *_FUNCTIONS])}Text needs quotes, and the names are {series(NAMES)}."
+            raise ExpressionError(f'"{name}" is unknown\n{advice}')
+        case ast.Attribute(attr=name) if name.startswith("_"):
+            raise ExpressionError(f'"{name}" is out of reach')
+        case ast.Call(func=ast.Name(id="touched"), args=[ast.Constant(value=str(glob))], keywords=[]):
+            if fault := glob_fault(glob):
+                raise ExpressionError(f'"{glob}" is a bad glob: {fault}')
+        case ast.Call(func=ast.Name(id="len"), args=[_], keywords=[]):
+            pass
+        case ast.Call():
+            raise ExpressionError('it calls something unknown\nThe functions are touched("glob") and len(value).')
+        case _ if not isinstance(node, _ALLOWED):
+            raise ExpressionError(f"{type(node).__name__} is not allowed\nIt may compare, look up, add and subtract.")
+
+
+def names_in(text: str) -> set[str]:
+    return {node.id for node in ast.walk(parse_expression(text)) if isinstance(node, ast.Name)}
+
+
+def holds(text: str, names: Mapping[str, Any], touched: Callable[[str], bool]) -> bool:
+    from simpleeval import EvalWithCompoundTypes, InvalidExpression
+
+    functions = {"touched": touched, "len": lambda value: len(value or ()), "_item": _item}
+    evaluator = EvalWithCompoundTypes(names={**_CONSTANTS, **names}, functions=functions)
+    try:
+        return bool(evaluator.eval(text, _Lookups().visit(parse_expression(text)).body))
+    except (TypeError, OverflowError, RecursionError, InvalidExpression) as error:
+        raise ExpressionError(str(error)) from None
+
+
+def _item(holder: Any, key: Any) -> Any:
+    """What a skipped stage did not give is null, not an error."""
+    try:
+        return holder[key]
+    except (LookupError, TypeError):
+        return None
+
+
+class _Lookups(ast.NodeTransformer):
+    """Turns ``a.b`` and ``a["b"]`` into the same lookup in data, so that no object's attribute is ever read."""
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        return self._lookup(node.value, ast.Constant(node.attr))
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        return self._lookup(node.value, node.slice)
+
+    def _lookup(self, holder: ast.expr, key: ast.expr) -> ast.AST:
+        return ast.Call(ast.Name("_item"), [self.visit(holder), self.visit(key)], [])

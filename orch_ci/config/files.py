@@ -1,0 +1,81 @@
+"""Which files are configuration, and getting them from a folder or a commit."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from orch_ci.bundled import DEFAULTS
+from orch_ci.config.document import MAX_BYTES, read_document
+from orch_ci.errors import InvalidInputError
+from orch_ci.git.change import files_between
+from orch_ci.git.repository import Repository
+
+FOLDER = "configurations"
+Kind = Literal["settings", "routing-table", "skills", "manifest", "pipeline"]
+_NAMES: dict[Kind, str] = {
+    "settings": r"orch-ci\.ya?ml",
+    "routing-table": r"routing-table\.ya?ml",
+    "skills": r"skills\.ya?ml",
+    "manifest": r"manifest\.json",
+    "pipeline": r"pipelines/[^/.][^/]*\.ya?ml",
+}
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    kind: Kind
+    label: str  # The path to show to the user.
+    content: bytes
+
+    @property
+    def name(self) -> str:
+        """A pipeline's name; for the other kinds, of which there is one each, the kind."""
+        return Path(self.label).stem if self.kind == "pipeline" else self.kind
+
+
+def kind_of(path: str) -> Kind | None:
+    """The kind of the file at this path below the configuration folder, if it is one of ours."""
+    return next((kind for kind, pattern in _NAMES.items() if re.fullmatch(pattern, path)), None)
+
+
+def read_bounded(path: Path) -> bytes:
+    """Enough of the file to read it, or to know that it is over the limit."""
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read {label(path)}: {error.strerror}. Check the path.") from None
+
+
+def label(path: Path) -> str:
+    """Relative to the current directory where the file is below it, as a compiler would name it."""
+    absolute = Path(os.path.abspath(path))  # noqa: PTH100 - resolve() would follow links, and rename the file.
+    return absolute.relative_to(Path.cwd()).as_posix() if absolute.is_relative_to(Path.cwd()) else str(absolute)
+
+
+def folder_files(folder: Path) -> list[SourceFile]:
+    return [
+        SourceFile(kind, label(path), read_bounded(path))
+        for path in sorted([*folder.glob("*"), *folder.glob("pipelines/*")])
+        if (kind := kind_of(path.relative_to(folder).as_posix())) and path.is_file()
+    ]
+
+
+def commit_files(repository: Repository, commit: str, prefix: str) -> list[SourceFile]:
+    tree = repository.ask("rev-parse", "--verify", "--quiet", f"{commit}:{prefix}")
+    files = files_between(repository, repository.empty_tree, tree) if tree else ()
+    return [
+        SourceFile(kind, prefix + file.path, repository.blob(file.blob))
+        for file in files
+        if (kind := kind_of(file.path)) and file.is_file
+    ]
+
+
+@cache
+def bundled_data(name: str) -> dict[str, Any]:
+    """A default file's data. The tests hold these to their schemas, so that a run need not."""
+    data: dict[str, Any] = read_document(name, (DEFAULTS / name).read_bytes()).data
+    return data

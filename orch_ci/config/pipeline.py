@@ -1,0 +1,135 @@
+"""A pipeline: a graph of stages."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import TopologicalSorter
+from typing import Any, Literal
+
+import msgspec
+
+from orch_ci.config.settings import BackoffType, as_typed
+
+CODE_CHANGES = "code_changes"
+KINDS = ("agent", "review", "run", "check", "builtin")
+
+
+@dataclass(frozen=True)
+class StageRetry:
+    max_attempts: int | None = None
+    backoff: BackoffType | None = None
+    initial_delay_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class FeedbackLoop:
+    target_stage: str = ""
+    max_iterations: int = 2
+    on_exhausted: Literal["fail", "warn"] = "fail"
+
+
+@dataclass(frozen=True)
+class Rollback:
+    strategy: Literal["git_revert", "none", "manual"] = "git_revert"
+
+
+@dataclass(frozen=True)
+class Reviewer:
+    agent: str = ""
+
+
+@dataclass(frozen=True)
+class Panel:
+    reviewers: tuple[Reviewer, ...] = ()
+
+
+@dataclass(frozen=True)
+class Stage:
+    id: str = ""
+    description: str = ""
+    agent: str | None = None
+    review: Panel | None = None
+    run: str | None = None
+    check: str | None = None
+    builtin: str | None = None
+    for_each: str | None = None
+    mode: Literal["plan", "agent"] | None = None
+    needs: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    touches: tuple[str, ...] = ()
+    skill: str | None = None
+    condition: str | None = None
+    success_criteria: tuple[str, ...] = ()
+    optional: bool = False
+    requires_approval: bool | Literal["always"] = False
+    timeout_minutes: float = 30
+    retry: StageRetry = StageRetry()
+    rollback: Rollback | None = None
+    feedback_loop: FeedbackLoop | None = None
+    parallelizable_with: tuple[str, ...] = ()
+    partition_basis: str | None = None
+    instance_cap: int = 4
+
+    @property
+    def kinds(self) -> list[str]:
+        return [kind for kind in KINDS if getattr(self, kind) is not None]
+
+    @property
+    def makes_the_change(self) -> bool:
+        return CODE_CHANGES in self.outputs
+
+    @property
+    def may_edit(self) -> bool:
+        return self.mode == "agent" if self.mode else self.makes_the_change or bool(self.touches)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    stages: tuple[Stage, ...] = ()
+    max_retries: int | None = None
+
+    @cached_property
+    def by_id(self) -> dict[str, Stage]:
+        return {stage.id: stage for stage in self.stages}
+
+    @cached_property
+    def ancestors(self) -> dict[str, frozenset[str]]:
+        """All that each stage follows. Raises ``CycleError``."""
+        needs = {stage.id: [need for need in stage.needs if need in self.by_id] for stage in self.stages}
+        found: dict[str, frozenset[str]] = {}
+        for name in TopologicalSorter(needs).static_order():
+            found[name] = frozenset(needs[name]).union(*(found[need] for need in needs[name]))
+        return found
+
+    @cached_property
+    def in_order(self) -> list[Stage]:
+        """Each stage after all that it needs, and otherwise as written."""
+        position = {stage.id: index for index, stage in enumerate(self.stages)}
+
+        def turn(stage: Stage) -> tuple[int, int]:
+            earlier = self.ancestors[stage.id]
+            return max(map(position.__getitem__, [stage.id, *earlier])), len(earlier)
+
+        return sorted(self.stages, key=turn)
+
+    def descendants(self, names: Iterable[str]) -> list[str]:
+        wanted = set(names)
+        return [stage.id for stage in self.stages if not wanted.isdisjoint(self.ancestors[stage.id])]
+
+    def may_overlap(self, one: str, other: str) -> bool:
+        """Whether the two stages may run at the same time."""
+        return one != other and one not in self.ancestors[other] and other not in self.ancestors[one]
+
+
+def build_pipeline(data: dict[str, Any]) -> Pipeline:
+    stages: list[dict[str, Any]] = []
+    for written in data.get("stages", ()):
+        stage = {"needs": [before["id"] for before in stages[-1:] if "id" in before], **written}
+        stage.update({key: as_typed(stage[key]) for key in ("run", "condition") if key in stage})
+        if isinstance(stage.get("success_criteria"), str):
+            stage["success_criteria"] = [stage["success_criteria"]]
+        if not stage.get("feedback_loop", {}).get("enabled", True):
+            del stage["feedback_loop"]
+        stages.append(stage)
+    return msgspec.convert({**data, "stages": stages}, Pipeline, strict=False)

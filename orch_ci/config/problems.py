@@ -1,0 +1,46 @@
+"""What is wrong with a configuration, and where."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from orch_ci.errors import InvalidConfigurationError
+from orch_ci.wording import count
+
+Level = Literal["error", "warning"]
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    """A fault in a configuration file. The message's second line, if it has one, is the advice."""
+
+    file: str
+    line: int
+    column: int
+    severity: Level
+    rule: str
+    message: str
+
+    def __str__(self) -> str:
+        message = self.message.replace("\n", "\n  ")
+        return f"{self.file}:{self.line}:{self.column}: {self.severity}[{self.rule}]: {message}"
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Every problem found, by file and line."""
+
+    problems: tuple[Problem, ...]
+    files: tuple[str, ...]
+
+    @property
+    def errors(self) -> tuple[Problem, ...]:
+        return tuple(problem for problem in self.problems if problem.severity == "error")
+
+    @property
+    def ok(self) -> bool:
+        return not self.errors
+
+    def require_ok(self) -> None:
+        if errors := self.errors:
+            more = f"\nRun orch-ci validate to see {count(len(errors) - 1, 'more error')}." if errors[1:] else ""
+            raise InvalidConfigurationError(f"{errors[0]}{more}")

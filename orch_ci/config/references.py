@@ -1,0 +1,24 @@
+"""Two checks that every kind of file needs: a name that must exist, and a list of globs."""
+
+from collections.abc import Collection, Iterable
+
+from orch_ci.config.document import Document, Where
+from orch_ci.config.globs import glob_fault
+from orch_ci.wording import did_you_mean, series
+
+
+def check_name(
+    document: Document, where: Where, noun: str, name: str, known: Collection[str], *, instead: str = ""
+) -> bool:
+    """An unknown name is an error or, where something serves ``instead``, a warning."""
+    if name not in known:
+        advice = did_you_mean(name, known) + (instead or f"Use {series(known, 'or')}.")
+        rule = f"unknown-{noun.replace(' ', '-')}"
+        document.report(where, rule, f'there is no {noun} "{name}"\n{advice}', "warning" if instead else "error")
+    return name in known
+
+
+def check_globs(document: Document, where: Where, globs: Iterable[str]) -> None:
+    for position, glob in enumerate(globs):
+        if fault := glob_fault(glob):
+            document.report((*where, position), "bad-glob", f'"{glob}" is a bad glob: {fault}')

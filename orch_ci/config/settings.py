@@ -1,0 +1,131 @@
+"""The settings of ``orch-ci.yml``. Their defaults are in the bundled file of that name."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+
+from orch_ci.outcomes import ErrorKind
+from orch_ci.system.environment import names_a_secret
+
+BackoffType = Literal["exponential", "linear", "fixed"]
+BACKEND_TYPES = ("claude", "gemini", "codex", "opencode", "cursor", "openai", "command")
+
+
+@dataclass(frozen=True)
+class Commands:
+    setup: str | None = None
+    test: str | None = None
+    test_files: str | None = None
+    lint: str | None = None
+
+
+@dataclass(frozen=True)
+class CheckSettings:
+    level: Literal["fail", "warn", "ignore"]
+    exclude: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class BackendSettings:
+    type: str = "command"
+    command: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
+    api_key_env: str | None = None
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return (*self.env, self.api_key_env) if self.api_key_env else self.env
+
+
+@dataclass(frozen=True)
+class Backoff:
+    type: BackoffType
+    base_ms: float
+    max_ms: float
+
+
+@dataclass(frozen=True)
+class RetryPolicy:
+    max_retries: int
+    backoff: Backoff
+    retry_conditions: tuple[ErrorKind, ...]
+    no_retry: tuple[ErrorKind, ...]
+
+
+@dataclass(frozen=True)
+class Budget:
+    max_cost_usd: float
+    max_agent_calls: int
+    max_minutes: float
+
+
+@dataclass(frozen=True)
+class StateSettings:
+    store: Literal["git"]
+    logs: Literal["failed", "all", "none"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    checks: dict[str, CheckSettings]
+    retry: RetryPolicy
+    budget: Budget
+    state: StateSettings
+    protected_paths: tuple[str, ...]
+    commands: Commands = Commands()
+    backends: dict[str, BackendSettings] = field(default_factory=dict)
+    agents: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def backend_names(self) -> list[str]:
+        return list(dict.fromkeys([*self.backends, *BACKEND_TYPES]))
+
+    @property
+    def backend_keys(self) -> set[str]:
+        """The variables that sign a back end in."""
+        return {
+            name
+            for backend in self.backends.values()
+            for name in backend.variables
+            if name == backend.api_key_env or names_a_secret(name)
+        }
+
+
+def as_typed(value: object) -> str:
+    """YAML reads the command ``true`` as a boolean, and the argument ``3`` as a number."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def build_settings(defaults: dict[str, Any], own: dict[str, Any]) -> Settings:
+    data = merged(_spelled_out(defaults), _spelled_out(own))
+    data["checks"] = {name: data["checks"][name] for name in defaults["checks"]}
+    # Asking for a kind to be retried takes it off the default list of those that never are.
+    asked = own.get("retry", {})
+    if "no_retry" not in asked:
+        never = [kind for kind in data["retry"]["no_retry"] if kind not in asked.get("retry_conditions", ())]
+        data["retry"] = {**data["retry"], "no_retry": never}
+    return msgspec.convert(data, Settings, strict=False)
+
+
+def merged(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    both = {key for key, value in own.items() if isinstance(value, dict) and isinstance(defaults.get(key), dict)}
+    return {**defaults, **own, **{key: merged(defaults[key], own[key]) for key in both}}
+
+
+def _spelled_out(data: dict[str, Any]) -> dict[str, Any]:
+    """The long form of everything that has a short one."""
+
+    def section(name: str) -> Any:
+        return data.get(name, {}).items()
+
+    return {
+        **data,
+        "commands": {name: as_typed(command) for name, command in section("commands")},
+        "checks": {name: {"level": check} if isinstance(check, str) else check for name, check in section("checks")},
+        "agents": {role: [names] if isinstance(names, str) else names for role, names in section("agents")},
+        "backends": {
+            name: {**backend, "command": [as_typed(part) for part in backend.get("command", ())]}
+            for name, backend in section("backends")
+        },
+    }

@@ -1,0 +1,40 @@
+"""The rules of skill dispatch."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+
+@dataclass(frozen=True)
+class DispatchMatrix:
+    by_task_type: dict[str, str] = field(default_factory=dict)
+    by_keyword: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SkillRules:
+    categories: dict[str, str]
+    dispatch_matrix: DispatchMatrix
+    labels: dict[str, str]
+    nearest_task_type: dict[str, str]
+    default: str
+
+
+def build_skill_rules(*layers: dict[str, Any]) -> SkillRules:
+    """Each layer replaces the sections that it has."""
+    return msgspec.convert({key: value for layer in layers for key, value in layer.items()}, SkillRules)
+
+
+def dispatch_matrix_alone(manifest: Any) -> dict[str, Any]:
+    """All that we read of a ``manifest.json``, which has many keys for other programs."""
+
+    def without_comments(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return {key: without_comments(item) for key, item in value.items() if not key.startswith("_")}
+
+    matrix = without_comments(manifest["dispatch_matrix"])
+    if isinstance(matrix, dict):
+        matrix = {key: matrix[key] for key in ("by_task_type", "by_keyword") if key in matrix}
+    return {"dispatch_matrix": matrix}

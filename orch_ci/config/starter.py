@@ -1,0 +1,55 @@
+"""The files that ``init`` writes."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from orch_ci.bundled import DEFAULTS
+from orch_ci.config.ecosystems import detect_ecosystem
+from orch_ci.config.files import kind_of, label
+from orch_ci.markup import render
+
+_AGENT_PROGRAMS = ("claude", "gemini", "codex", "opencode", "cursor-agent")
+_SETTINGS = "orch-ci.yml"
+
+
+@dataclass(frozen=True)
+class Started:
+    written: tuple[str, ...]
+    kept: tuple[str, ...]
+
+
+def write_starter(root: Path, folder: Path, *, full: bool) -> Started:
+    written, kept = [], []
+    for name, text in _starter_files(root, full):
+        path = folder / name
+        if existing := next((each for each in (path, path.with_suffix(".yaml")) if os.path.lexists(each)), None):
+            kept.append(label(existing))
+            continue
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        written.append(label(path))
+    return Started(tuple(written), tuple(kept))
+
+
+def _starter_files(root: Path, full: bool) -> Iterator[tuple[str, str]]:
+    ecosystem = detect_ecosystem(root)
+    context = {
+        "ecosystem": ecosystem and ecosystem.name,
+        "commands": {name: _scalar(command) for name, command in (ecosystem.commands if ecosystem else {}).items()},
+        "programs": [program for program in _AGENT_PROGRAMS if shutil.which(program)],
+    }
+    defaults = (DEFAULTS / _SETTINGS).read_text(encoding="utf-8").partition("\n")[2] if full else ""
+    yield _SETTINGS, render(f"{_SETTINGS}.j2", context) + defaults
+    for path in sorted(DEFAULTS.rglob("*.yml")) if full else ():
+        name = path.relative_to(DEFAULTS).as_posix()
+        if kind_of(name) and name != _SETTINGS:
+            yield name, path.read_text(encoding="utf-8")
+
+
+def _scalar(text: str) -> str:
+    return yaml.safe_dump(text, width=1 << 20).partition("\n")[0]

@@ -1,0 +1,82 @@
+"""The routing table: which kinds of work there are, and what each needs."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+
+Complexity = Literal["low", "medium", "high"]
+WEIGHT: dict[Complexity, int] = {"low": 0, "medium": 1, "high": 2}
+
+
+@dataclass(frozen=True)
+class TaskType:
+    signals: tuple[str, ...] = ()
+    commit_types: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    only_paths: tuple[str, ...] = ()
+    default_pipeline: str | None = ""  # Empty when the table names none; None is "checks only".
+    default_agents: tuple[str, ...] = ()
+    always_include: tuple[str, ...] = ()
+    complexity: Complexity = "medium"
+    requires_plan: bool = False
+
+
+@dataclass(frozen=True)
+class Fallback:
+    pipeline: str | None = "bug-fix"
+    agents: tuple[str, ...] = ("senior-dev",)
+    requires_plan: bool = False
+    complexity: Complexity = "medium"
+
+
+@dataclass(frozen=True)
+class CompoundRule:
+    types: tuple[str, ...] = ()
+    pipeline: str | None = None
+    always_include: tuple[str, ...] = ()
+    require_named_approval: str | None = None
+
+
+@dataclass(frozen=True)
+class Entrypoint:
+    id: str = ""
+    agent: str = ""
+    description: str = ""
+    invocation_phrases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class AgentResolution:
+    executor: str = "tech-lead"
+    fallback: str = "vp-onboarding"
+    org_agents: tuple[str, ...] = ()
+    last_resort: str = "staff-engineer"
+
+
+@dataclass(frozen=True)
+class Table:
+    task_types: dict[str, TaskType] = field(default_factory=dict)
+    fallback: Fallback = Fallback()
+    compound_rules: tuple[CompoundRule, ...] = ()
+    scoring: Literal["matches", "overlap"] = "matches"
+    threshold: float = 0.3
+    entrypoints: tuple[Entrypoint, ...] = ()
+    agent_resolution: AgentResolution = AgentResolution()
+
+
+def build_table(data: dict[str, Any]) -> Table:
+    classification = data.get("classification", {})
+    flattened = {
+        **classification,
+        "task_types": {
+            name: {**entry, "signals": [str(signal) for signal in entry.get("signals", ())]}
+            for name, entry in classification.get("task_types", {}).items()
+        },
+        "compound_rules": [
+            {**rule.get("then", {}), "types": rule.get("if", ())} for rule in classification.get("compound_rules", ())
+        ],
+        "entrypoints": [{"agent": entry.get("id", ""), **entry} for entry in data.get("entrypoints", ())],
+        "agent_resolution": data.get("workspace", {}).get("agent_resolution", {}),
+    }
+    return msgspec.convert(flattened, Table)

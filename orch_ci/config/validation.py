@@ -1,0 +1,88 @@
+"""Find a repository's configuration, and validate it or some files of it."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from orch_ci.config.configuration import read_configuration
+from orch_ci.config.document import read_document
+from orch_ci.config.files import FOLDER, Kind, SourceFile, folder_files, kind_of, label, read_bounded
+from orch_ci.config.problems import Validation
+from orch_ci.errors import InvalidInputError
+from orch_ci.git.repository import NoRepositoryError, Repository
+
+_TELLING_KEYS: dict[Kind, set[str]] = {
+    "pipeline": {"stages"},
+    "routing-table": {"classification"},
+    "skills": {"dispatch_matrix", "categories"},
+    "settings": {"commands", "checks", "backends", "agents", "retry", "budget", "state", "protected_paths"},
+}
+
+
+def configuration_folder(root: Path, given: Path | None) -> Path:
+    chosen = given or os.environ.get("ORCH_CI_CONFIG")
+    if chosen and not Path(chosen).is_dir():
+        raise InvalidInputError(f"{chosen} is not a folder. Give --config or ORCH_CI_CONFIG one that exists.")
+    return Path(chosen).resolve() if chosen else root / FOLDER
+
+
+def find_configuration(directory: Path, config: Path | None) -> Path:
+    """Configuration can be checked before there is a repository."""
+    try:
+        return configuration_folder(Repository.find(directory).root, config)
+    except NoRepositoryError:
+        return configuration_folder(directory, config)
+
+
+def validate_files(folder: Path, paths: Sequence[Path] = (), *, strict: bool = False) -> Validation:
+    """The problems of these files, each read beside its neighbours; without paths, of the whole folder."""
+    if not paths:
+        return tighten(read_configuration(folder_files(folder))[1], strict)
+    by_home: dict[Path, list[Path]] = defaultdict(list)
+    for path in paths:
+        for file in [Path(file.label) for file in folder_files(path)] if path.is_dir() else [path]:
+            by_home[_home(file.absolute()) or folder].append(file)
+    results = [_validate_among(home, files) for home, files in by_home.items()]
+    problems = sorted({problem for result in results for problem in result.problems})
+    return tighten(Validation(tuple(problems), tuple(file for result in results for file in result.files)), strict)
+
+
+def tighten(validation: Validation, strict: bool) -> Validation:
+    if not strict:
+        return validation
+    return replace(validation, problems=tuple(replace(each, severity="error") for each in validation.problems))
+
+
+def _home(path: Path) -> Path | None:
+    """The configuration folder that the file's name puts it in."""
+    homes = (path.parent, path.parent.parent)
+    return next((home for home in homes if kind_of(path.relative_to(home).as_posix())), None)
+
+
+def _validate_among(folder: Path, paths: list[Path]) -> Validation:
+    asked = {file.label: file for path in paths if (file := _source(path, folder))}
+    replaced = {
+        (file.kind, file.name) for path in paths if not _home(path.absolute()) and (file := asked.get(label(path)))
+    }
+    others = [
+        file for file in folder_files(folder) if file.label not in asked and (file.kind, file.name) not in replaced
+    ]
+    _, validation = read_configuration([*others, *asked.values()])
+    return Validation(
+        tuple(problem for problem in validation.problems if problem.file in asked),
+        tuple(file for file in validation.files if file in asked),
+    )
+
+
+def _source(path: Path, folder: Path) -> SourceFile | None:
+    """The file as the kind that its name says or, outside the folder, as the kind that it looks like."""
+    content, absolute = read_bounded(path), path.absolute()
+    home = _home(absolute)
+    kind = home and kind_of(absolute.relative_to(home).as_posix())
+    if not kind and not path.resolve().is_relative_to(folder.resolve()):
+        data = read_document(path.name, content).data
+        keys = data.keys() if isinstance(data, dict) else set()
+        kind = next((kind for kind, telling in _TELLING_KEYS.items() if telling & keys), "pipeline")
+    return SourceFile(kind, label(path), content) if kind else None
