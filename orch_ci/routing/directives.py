@@ -1,0 +1,62 @@
+"""What a text asks for outright: a pipeline, or agents."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from orch_ci.errors import InvalidInputError
+from orch_ci.routing.message import own_lines
+
+_PIPELINE = re.compile(r"""(?<![\w/-])(?P<use>use[ \t]+)?pipeline:[ \t]*[`"']?(?P<name>\w(?:[\w.-]*\w)?)""", re.I)
+_MENTION = re.compile(r"(?<![\w@./-])@(\w+(?:-\w+)*)(?![\w/@]|[.-]\w)")
+
+
+@dataclass(frozen=True)
+class Directives:
+    """As written. Whether the pipeline exists is asked only if nothing overrides it."""
+
+    pipeline: str | None = None
+    agents: tuple[str, ...] = ()
+
+
+def require_pipeline(name: str, pipelines: Collection[str]) -> str:
+    """The pipeline's own spelling of this name."""
+    if found := _spelling(name, pipelines):
+        return found
+    raise InvalidInputError(f"Pipeline '{name}' not found. Available: {', '.join(pipelines)}")
+
+
+def in_request(text: str, agents: Collection[str]) -> Directives:
+    match = _PIPELINE.search(text)
+    return Directives(match["name"] if match else None, _mentions(text, agents))
+
+
+def in_messages(messages: Iterable[str], pipelines: Collection[str], agents: Collection[str]) -> Directives:
+    """Of several commits' pipelines, the last counts."""
+    pipeline: str | None = None
+    mentioned: list[str] = []
+    for message in messages:
+        lines = list(own_lines(message.strip()))
+        trailers_from = max((number for number, line in enumerate(lines) if not line.strip()), default=len(lines))
+        for number, line in enumerate(lines):
+            if match := _PIPELINE.match(line):
+                # "pipeline: retry on timeout" is an ordinary subject. Only these two forms cannot be.
+                meant = match["use"] or (number > trailers_from and not line[match.end() :].strip(" .\"'"))
+                if meant or _spelling(match["name"], pipelines):
+                    pipeline = match["name"]
+        mentioned += _mentions("\n".join(lines), agents)
+    return Directives(pipeline, tuple(dict.fromkeys(mentioned)))
+
+
+def without_directives(text: str, agents: Collection[str]) -> str:
+    """So that the words of a directive are not taken for signals."""
+    return _MENTION.sub(lambda match: "" if _spelling(match[1], agents) else match[0], _PIPELINE.sub("", text, count=1))
+
+
+def _mentions(text: str, agents: Collection[str]) -> tuple[str, ...]:
+    named = (_spelling(word, agents) for word in dict.fromkeys(_MENTION.findall(text)))
+    return tuple(dict.fromkeys(filter(None, named)))
+
+
+def _spelling(name: str, known: Collection[str]) -> str | None:
+    return name if name in known else next((each for each in known if each.lower() == name.lower()), None)

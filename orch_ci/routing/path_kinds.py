@@ -1,0 +1,24 @@
+"""Tell code from tests, documentation and the files around them."""
+
+from typing import Literal
+
+from orch_ci.config.configuration import bundled_table
+from orch_ci.config.globs import Globs
+from orch_ci.config.table import Table, TaskType
+
+PathKind = Literal["testing", "dependencies", "documentation", "config_change", "code"]
+_NOT_CODE: tuple[PathKind, ...] = ("testing", "dependencies", "documentation", "config_change")
+
+
+class PathKinds:
+    """By the ``only_paths`` of the table's types of those names, or of the default table's where it has none."""
+
+    def __init__(self, table: Table) -> None:
+        defaults = bundled_table().task_types
+        self._globs = {
+            kind: Globs(table.task_types.get(kind, TaskType()).only_paths or defaults[kind].only_paths)
+            for kind in _NOT_CODE
+        }
+
+    def of(self, path: str) -> PathKind:
+        return next((kind for kind, globs in self._globs.items() if path in globs), "code")

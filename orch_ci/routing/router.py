@@ -1,0 +1,169 @@
+"""From directives and detected types to a route."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from orch_ci.config.configuration import Configuration
+from orch_ci.config.table import WEIGHT, Complexity, CompoundRule, Table
+from orch_ci.routing import directives
+from orch_ci.routing.classifier import Classification, Classifier, Evidence
+from orch_ci.routing.directives import Directives
+from orch_ci.routing.message import read_message
+from orch_ci.routing.path_kinds import PathKinds
+from orch_ci.routing.route import UNKNOWN, Decision, Demands, Route, SecondaryType
+from orch_ci.routing.signals import SignalIndex
+from orch_ci.routing.skills import SkillQuery, choose_skill, nearest_task_type
+from orch_ci.routing.task_id import make_slug, make_task_id
+from orch_ci.routing.words import words
+from orch_ci.routing.work import Work
+from orch_ci.wording import series
+
+_ABOUT_CODE = ("feat", "fix", "perf", "refactor", "security")
+_NOT_ABOUT_CODE = ("docs", "test", "ci", "build", "deps", "chore", "style")
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """What one type, or the fallback, asks for."""
+
+    type: str
+    pipeline: str | None
+    agents: tuple[str, ...]
+    requires_plan: bool
+    complexity: Complexity
+
+
+def decide(work: Work, configuration: Configuration, fingerprint: str) -> Decision:
+    table, classifier = configuration.table, Classifier(configuration.table)
+    asked, classification, title = _read(work, configuration, classifier)
+    detected = classification.detected
+    rules = [rule for rule in table.compound_rules if detected.keys() >= set(rule.types)]
+    choice, rule = _by_types(next(iter(detected), UNKNOWN), rules, configuration)
+    owed = _owed_by_paths(work, choice, classifier, configuration)
+
+    if pipeline := work.overrides.pipeline or asked.pipeline:
+        pipeline = directives.require_pipeline(pipeline, configuration.pipeline_names)
+        by_author = not (work.overrides.pipeline or work.request)
+        owed = [*owed, choice] if by_author else []
+        choice = _by_pipeline(pipeline, choice, detected, configuration)
+        directive = Evidence(choice.type, "directive", f"pipeline {pipeline} was asked for")
+        classification = replace(classification, evidence=(directive, *classification.evidence))
+        detected = classification.detected
+
+    always = _unique(
+        *(table.task_types[name].always_include for name in detected if name in table.task_types),
+        *(each.always_include for each in rules),
+    )
+    mentioned = work.overrides.agents or asked.agents
+    replaces_defaults = mentioned and (work.overrides.agents or work.request)
+    defaults = () if replaces_defaults else _unique(choice.agents, *(each.agents for each in owed))
+    complexities = [choice.complexity, *(each.complexity for each in owed if pipeline)]
+    leading = detected.pop(choice.type, Evidence(UNKNOWN, "signals", "no type was detected", confidence=0.0))
+    detected.pop(UNKNOWN, None)
+    skill = choose_skill(_skill_query(work, title, choice.type, configuration), configuration.skills)
+    route = Route(
+        task_id=make_task_id(fingerprint, make_slug(title)),
+        task_type=choice.type,
+        confidence=leading.confidence,
+        matched_signals=leading.signals,
+        secondary_types=tuple(SecondaryType(name, each.confidence, each.signals) for name, each in detected.items()),
+        compound_rule_applied=rule.types if rule else None,
+        commit_type=classification.commit_type,
+        pipeline=choice.pipeline,
+        agents=_unique(defaults, mentioned, always) or (table.agent_resolution.last_resort,),
+        skill=skill.skill,
+        requires_plan=choice.requires_plan,
+        complexity="high" if classification.breaking else max(complexities, key=WEIGHT.__getitem__),
+        target_repo=work.root.name,
+        repo_root_path=str(work.root),
+        paths=work.paths,
+        routing_reason=_reason([leading, *detected.values()], mentioned, classification.breaking, table),
+    )
+    approvers = _unique(filter(None, (each.require_named_approval for each in rules)))
+    owed_pipelines = tuple(dict.fromkeys(each.pipeline for each in owed if each.pipeline != choice.pipeline))
+    return Decision(route, Demands(always, mentioned, approvers, owed_pipelines), classification.evidence, skill)
+
+
+def _read(work: Work, configuration: Configuration, classifier: Classifier) -> tuple[Directives, Classification, str]:
+    """The work's directives, its types, and the words that describe it best."""
+    pipelines, agents = configuration.pipeline_names, configuration.agent_names
+    if work.request:
+        text = directives.without_directives(work.request.text, agents)
+        asked = directives.in_request(work.request.text, agents)
+        asked = replace(asked, pipeline=asked.pipeline or _entrypoint(text, configuration.table))
+        return asked, classifier.request(text, work.paths), text
+    messages = [commit.message for commit in work.change.commits]
+    classification = classifier.change(work.change)
+    read = [read_message(message) for message in messages]
+    leading = next((each for each in read if each.prefix == classification.commit_type), read[0] if read else None)
+    title = leading.summary if leading else "staged changes" if work.change.head is None else "no commits"
+    return directives.in_messages(messages, pipelines, agents), classification, title
+
+
+def _entrypoint(text: str, table: Table) -> str | None:
+    phrases = SignalIndex({entry.id: entry.invocation_phrases for entry in table.entrypoints})
+    return next(iter(phrases.find(words(text))), None) if table.entrypoints else None
+
+
+def _by_type(name: str, configuration: Configuration) -> _Choice:
+    fallback = configuration.table.fallback
+    entry = configuration.table.task_types.get(name)
+    if not entry:
+        return _Choice(UNKNOWN, fallback.pipeline, fallback.agents, fallback.requires_plan, fallback.complexity)
+    exists = entry.default_pipeline is None or entry.default_pipeline in configuration.pipeline_names
+    pipeline = entry.default_pipeline if exists else fallback.pipeline
+    return _Choice(name, pipeline, entry.default_agents or fallback.agents, entry.requires_plan, entry.complexity)
+
+
+def _by_types(
+    leading: str, rules: list[CompoundRule], configuration: Configuration
+) -> tuple[_Choice, CompoundRule | None]:
+    rule = next((rule for rule in rules if leading in rule.types), None)
+    if not rule:
+        return _by_type(leading, configuration), rules[0] if rules else None
+    choice = _by_type(rule.types[0], configuration)
+    return replace(choice, pipeline=rule.pipeline or choice.pipeline), rule
+
+
+def _by_pipeline(pipeline: str, classified: _Choice, detected: Iterable[str], configuration: Configuration) -> _Choice:
+    """The type is inferred from the pipeline, where some type has it."""
+    if classified.pipeline == pipeline and classified.type != UNKNOWN:
+        return classified
+    types = configuration.table.task_types
+    if name := next((name for name in [*detected, *types] if types[name].default_pipeline == pipeline), None):
+        return _by_type(name, configuration)
+    agents = _unique(stage.agent for stage in configuration.pipeline(pipeline).stages if stage.agent)
+    return replace(classified, pipeline=pipeline, agents=agents or classified.agents)
+
+
+def _owed_by_paths(work: Work, choice: _Choice, classifier: Classifier, configuration: Configuration) -> list[_Choice]:
+    """Code is owed at least the fallback, whatever its author calls it."""
+    light = set(map(classifier.declared_type, _NOT_ABOUT_CODE)) - set(map(classifier.declared_type, _ABOUT_CODE))
+    if work.request or choice.type not in light:
+        return []
+    kinds = PathKinds(configuration.table)
+    return [_by_type(UNKNOWN, configuration)] if any(kinds.of(path) == "code" for path in work.paths) else []
+
+
+def _skill_query(work: Work, title: str, task_type: str, configuration: Configuration) -> SkillQuery:
+    category, labels = (work.request.category, work.request.labels) if work.request else (None, ())
+    return SkillQuery(title, category, nearest_task_type(task_type, configuration.skills), labels, work.overrides.skill)
+
+
+def _reason(evidence: list[Evidence], mentioned: tuple[str, ...], breaking: bool, table: Table) -> str:
+    """What decided the pipeline and the agents."""
+    leading, *others = evidence
+    ruled = {name for rule in table.compound_rules for name in rule.types}
+    telling = [each for each in others if each.type in ruled or table.task_types[each.type].always_include]
+    parts = [each.because for each in [leading, *telling]]
+    if leading.type == UNKNOWN and leading.source != "directive":
+        parts[0] += ", so the fallback serves"
+    if mentioned:
+        parts.append(f"{series(mentioned)} asked for by name")
+    if breaking:
+        parts.append("a breaking change")
+    return "; ".join(dict.fromkeys(parts))
+
+
+def _unique(*groups: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for group in groups for name in group))

@@ -1,0 +1,79 @@
+"""Choose the skill for a task. The first strategy that matches wins."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from orch_ci.config.skills import SkillRules
+from orch_ci.errors import InvalidConfigurationError
+from orch_ci.routing.words import WORD, readings
+
+Strategy = Literal["override", "category", "task_type", "keyword", "label", "default"]
+_REGEX_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class SkillQuery:
+    text: str = ""
+    category: str | None = None
+    task_type: str | None = None
+    labels: tuple[str, ...] = ()
+    override: str | None = None
+
+
+@dataclass(frozen=True)
+class SkillChoice:
+    skill: str
+    strategy: Strategy
+    query: SkillQuery
+    passed_over: tuple[Strategy, ...]
+
+
+def choose_skill(query: SkillQuery, rules: SkillRules) -> SkillChoice:
+    passed_over: list[Strategy] = []
+    for strategy, skill in _strategies(query, rules):
+        if skill:
+            return SkillChoice(skill, strategy, query, tuple(passed_over))
+        passed_over.append(strategy)
+    return SkillChoice(rules.default, "default", query, tuple(passed_over))
+
+
+def nearest_task_type(task_type: str, rules: SkillRules) -> str:
+    """The entry that serves a routed type: its own, else the nearest that there is."""
+    own = task_type in rules.dispatch_matrix.by_task_type
+    return task_type if own else rules.nearest_task_type.get(task_type, task_type)
+
+
+def _strategies(query: SkillQuery, rules: SkillRules) -> Iterator[tuple[Strategy, str | None]]:
+    yield "override", query.override
+    yield "category", _entry(rules.categories, query.category)
+    yield "task_type", _entry(rules.dispatch_matrix.by_task_type, query.task_type)
+    yield "keyword", _by_keyword(query.text, rules.dispatch_matrix.by_keyword)
+    by_label = (_entry(rules.categories, _entry(rules.labels, label)) for label in query.labels)
+    yield "label", next(filter(None, by_label), None)
+
+
+def _entry(table: dict[str, str], key: str | None) -> str | None:
+    return next((value for name, value in table.items() if key and name.lower() == key.strip().lower()), None)
+
+
+def _by_keyword(text: str, patterns: dict[str, str]) -> str | None:
+    import regex  # Unlike re, it can give up on a pattern that backtracks without end.
+
+    spellings = "\n".join(_spellings(text.casefold()))
+    for pattern, skill in patterns.items():
+        try:
+            if regex.search(rf"(?<!\w)(?:{pattern})(?!\w)", spellings, regex.I | regex.M, timeout=_REGEX_SECONDS):
+                return skill
+        except TimeoutError:
+            raise InvalidConfigurationError(
+                f'The by_keyword regex "{pattern}" ran for over {_REGEX_SECONDS:g} s. Simplify it.'
+            ) from None
+    return None
+
+
+def _spellings(text: str) -> Iterator[str]:
+    """The text, and the text with its words in their other readings: "planning tests" is also "plan test"."""
+    most = max((len(readings(word)) for word in set(WORD.findall(text))), default=0)
+    for nth in range(most):
+        yield WORD.sub(lambda word: readings(word[0])[: nth + 1][-1], text)  # noqa: B023 - used at once

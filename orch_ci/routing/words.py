@@ -1,0 +1,50 @@
+"""Split text into words, and know which words are forms of one another."""
+
+import re
+from functools import cache, lru_cache
+
+from orch_ci.config.vocabulary import vocabulary
+
+# Chinese and Japanese put no spaces between words, so each character is one, and a signal is a phrase.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+(?:\+\+|#(?!\w))?")
+_URL = re.compile(r"\b(?:https?|ssh|git)://\S+")
+_ENDINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"(?<=..[^su])s$", ""),
+        (r"(?<=..[sxzho])es$", ""),
+        (r"(?<=..)ie[sd]$", "y"),
+        (r"(?<=...)(?:ed|ing)$", ""),
+        (r"(?<=..)(?:ed|ing)$", "e"),
+        (r"(?<=..)(\w)\1(?:ed|ing)$", r"\1"),
+    )
+]
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(_URL.sub(" ", text).casefold())
+
+
+@lru_cache(maxsize=50_000)
+def stems(word: str) -> tuple[str, ...]:
+    """The word, and each word of which it may be an inflection."""
+    if word in vocabulary().not_inflections:
+        return (word,)
+    return tuple(dict.fromkeys([word, *(ending.sub(stem, word) for ending, stem in _ENDINGS)]))
+
+
+@lru_cache(maxsize=50_000)
+def readings(word: str) -> tuple[str, ...]:
+    """Its stems, and the signals of which it is a known form."""
+    forms = _signals_by_form()
+    return tuple(dict.fromkeys([*stems(word), *(signal for stem in stems(word) for signal in forms.get(stem, ()))]))
+
+
+@cache
+def _signals_by_form() -> dict[str, list[str]]:
+    signals: dict[str, list[str]] = {}
+    for signal, forms in vocabulary().forms.items():
+        for form in forms:
+            signals.setdefault(form, []).append(signal)
+    return signals
