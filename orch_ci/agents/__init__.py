@@ -1,0 +1,1 @@
+"""Who plays a role, what they are told, and how their answers are read."""

@@ -1,0 +1,63 @@
+"""The ``command`` back end: any program that reads a prompt on stdin and answers on stdout."""
+
+import os
+import shutil
+from pathlib import Path
+
+from orch_ci.agents.backend import Answer, Call
+from orch_ci.agents.replies import reported_usage
+from orch_ci.config.settings import BackendSettings
+from orch_ci.errors import UnavailableError
+from orch_ci.outcomes import StageError
+from orch_ci.system.environment import for_backend
+from orch_ci.system.process import Capture, exit_error, run_process
+
+
+class CommandBackend:
+    def __init__(self, name: str, settings: BackendSettings, checkout: Path) -> None:
+        program = settings.command[0]
+        if not shutil.which(checkout / program if "/" in program else program):
+            raise UnavailableError(
+                f"The back end '{name}' needs {program}, which is missing or not executable. "
+                f"Install it, or correct backends.{name}.command."
+            )
+        self.name = name
+        self._settings = settings
+        self._checkout = checkout
+
+    def ask(self, call: Call) -> Answer:
+        env = {
+            **for_backend(self._settings.variables),
+            **call.variables,
+            "ORCH_AGENT": call.agent,
+            "ORCH_MODE": call.mode,
+            "ORCH_UNIT": call.agent,
+        }
+        stdout = Capture()
+        with call.prompt.open("rb") as prompt:
+            try:
+                status = run_process(
+                    self._argv(call.directory),
+                    cwd=call.directory,
+                    env=env,
+                    deadline=call.deadline,
+                    log=call.log,
+                    stdin=prompt,
+                    stdout=stdout,
+                )
+            finally:
+                call.log.write(stdout.text().encode())
+        if status:
+            raise exit_error(f"the back end {self.name}", status)
+        if stdout.dropped:
+            raise StageError("partial_failure", "the reply is over 1 MiB; logs belong on stderr")
+        return Answer(stdout.text(), reported_usage(stdout.text()))
+
+    def _argv(self, directory: Path) -> list[str]:
+        """A program or script that is not committed, such as one in .venv, is only in the user's checkout."""
+        argv = list(self._settings.command)
+        for position, part in enumerate(argv[:2]):
+            is_path = "/" in part or position == 1
+            if is_path and os.path.isfile(self._checkout / part) and not (directory / part).exists():
+                argv[position] = str(self._checkout / part)
+        return argv

@@ -1,0 +1,165 @@
+"""Read an agent's reply: the JSON object in it, its outputs, and a reviewer's verdict."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from orch_ci.outcomes import SEVERITIES, Finding, Severity, StageError, Usage
+from orch_ci.wording import shorten
+
+_EXTRAS = ("summary", "risks", "recommendations")
+_OUR_KEYS = {*_EXTRAS, "findings", "approved", "blocking_issues", "unchanged", "error", "is_error"}
+_OBJECT_START = re.compile(r'\{\s*["}]')
+_MOST_FALSE_STARTS = 200
+_SEVERITY_WORDS: dict[str, Severity] = {
+    **{severity: severity for severity in SEVERITIES},
+    "blocker": "critical",
+    "major": "high",
+    "error": "high",
+    "minor": "low",
+    "nit": "info",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    approved: bool
+    score: float | None
+    blocking: int
+
+    @property
+    def passes(self) -> bool:
+        return self.approved and not self.blocking
+
+    def __str__(self) -> str:
+        parts = [
+            f"{self.score:g}/10" if self.score is not None else "",
+            f"{self.blocking} blocking" if self.blocking else "approved" if self.approved else "not approved",
+        ]
+        return ", ".join(filter(None, parts))
+
+
+@dataclass(frozen=True)
+class Reply:
+    outputs: dict[str, Any]
+    summary: str
+    findings: tuple[Finding, ...] = ()
+    verdict: Verdict | None = None
+    unchanged: str | None = None  # Why the agent found nothing to edit.
+
+
+def read_reply(text: str, wanted: Collection[str], *, reviews: bool) -> Reply:
+    """Raises ``StageError`` for a reply that is empty, an error, or unclear. None of those is an approval."""
+    if not text.strip():
+        raise _unreadable("is empty")
+    answers = [found for found in _objects(text) if not found.keys().isdisjoint({*_OUR_KEYS, *wanted})]
+    if not answers and not wanted and not reviews:  # The diff is this agent's answer.
+        return Reply({}, shorten(text, 300))
+    if not answers:
+        raise _unreadable("holds no JSON object with what was asked for")
+    for answer in answers:
+        if answer.get("is_error") is True or (answer.get("error") and "error" not in wanted):
+            raise _unreadable(f"reports an error: {shorten(_text(answer.get('error') or answer.get('result')), 200)}")
+    verdicts = [answer for answer in answers if "approved" in answer or answer.get("blocking_issues")]
+    answer = (verdicts if reviews and verdicts else answers)[-1]
+    verdict = _own_verdict(verdicts) if reviews and (verdicts or not wanted) else None
+    outputs = {name: answer[name] for name in (*wanted, *_EXTRAS) if answer.get(name) is not None}
+    if verdict:  # A review's verdict is whatever the stage calls its output.
+        outputs = {
+            **dict.fromkeys(wanted, answer),
+            "approved": verdict.passes,
+            "score": verdict.score,
+            **outputs,
+        }
+    summary = _text(answer.get("summary") or answer.get("assessment"))
+    unchanged = _text(answer.get("unchanged")) or None
+    return Reply(outputs, summary, tuple(_findings(answer)), verdict, unchanged)
+
+
+def reported_usage(text: str) -> Usage:
+    """What the reply says that it cost, under ``usage``, whether or not the rest of it is of use."""
+    try:
+        reports = [found["usage"] for found in _objects(text) if "usage" in found]
+        usage = msgspec.convert(reports[-1], Usage, strict=False) if reports else Usage()
+    except (StageError, msgspec.ValidationError):
+        return Usage()
+    return Usage(0, max(0, usage.input_tokens), max(0, usage.output_tokens), min(max(0.0, usage.cost_usd), 1e9))
+
+
+def _objects(text: str) -> Iterator[dict[str, Any]]:
+    """Each outermost JSON object in the text, whether it stands bare, in a fence or in prose."""
+    decoder = json.JSONDecoder(strict=False, parse_constant=str)
+    position = false_starts = 0
+    while match := _OBJECT_START.search(text, position):
+        try:
+            found, position = decoder.raw_decode(text, match.start())
+        except (ValueError, RecursionError) as error:
+            position = max(getattr(error, "pos", 0), match.start() + 1)
+            false_starts += 1
+            # A verdict that is broken, or cut short, must not leave a quoted example as the last word.
+            if '"approved"' in text[match.start() : position] or false_starts > _MOST_FALSE_STARTS:
+                raise _unreadable(f"is not valid JSON: {error}") from None
+        else:
+            # Escapes can spell half a character, which nothing could store.
+            yield json.loads(json.dumps(found, ensure_ascii=False).encode(errors="replace"), parse_constant=str)
+
+
+def _own_verdict(answers: list[dict[str, Any]]) -> Verdict:
+    """The last is the reviewer's own, if it refuses. An approval after a refusal could be either's quotation."""
+    if not answers:
+        raise _unreadable('has no "approved"')
+    verdict = _verdict(answers[-1])
+    if verdict.passes and not all(_verdict(answer).passes for answer in answers):
+        raise _unreadable("holds verdicts that disagree")
+    return verdict
+
+
+def _verdict(answer: dict[str, Any]) -> Verdict:
+    approved, score = answer.get("approved", False), answer.get("score")
+    if isinstance(approved, str):
+        approved = {"true": True, "false": False}.get(approved.strip().lower())
+    if not isinstance(approved, bool):
+        raise _unreadable('has an "approved" that is neither true nor false')
+    if isinstance(score, str) and (written := re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*(?:/\s*10)?\s*", score)):
+        score = float(written[1])
+    if score is not None and (type(score) not in (int, float) or not 0 <= score <= 10):
+        raise _unreadable('has a "score" that is not a number from 1 to 10')
+    return Verdict(approved, score, len(_items(answer.get("blocking_issues"))))
+
+
+def _findings(answer: dict[str, Any]) -> Iterator[Finding]:
+    blocking = [_finding(item, "high") for item in _items(answer.get("blocking_issues"))]
+    others = [
+        _finding(item, "medium") for key in ("issues", "concerns", "findings") for item in _items(answer.get(key))
+    ]
+    placed = {finding.message for finding in others if finding.file}
+    yield from dict.fromkeys([*(each for each in blocking if each.file or each.message not in placed), *others])
+
+
+def _finding(item: Any, usual: Severity) -> Finding:
+    if not isinstance(item, dict):
+        return Finding("review", usual, _text(item))
+    line = re.match(r"[1-9]\d{0,8}", str(item.get("line")))
+    return Finding(
+        rule="review",
+        severity=_SEVERITY_WORDS.get(str(item.get("severity")).lower(), usual),
+        message=_text(item.get("description") or item.get("message") or item),
+        file=_text(item.get("file")).removeprefix("./") or None,
+        line=int(line[0]) if line else None,
+    )
+
+
+def _items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) if value else ""
+
+
+def _unreadable(fault: str) -> StageError:
+    return StageError("partial_failure", f"the reply {fault}")

@@ -1,0 +1,26 @@
+"""Whoever watches a run, and whoever can be asked about it."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Protocol
+
+from orch_ci.engine.results import StageResult, TaskResult
+
+Remedy = Literal["retry", "skip", "abort"]
+
+
+class Watcher:
+    """Told of progress. This one shows none."""
+
+    def began(self, task: TaskResult) -> None: ...
+
+    def changed(self, stage: StageResult) -> None: ...
+
+    def note(self, text: str) -> None: ...
+
+
+class Person(Protocol):
+    """Someone at a terminal, in ``hitl`` mode."""
+
+    def approves(self, what: str, inputs: Mapping[str, Any]) -> bool: ...
+
+    def remedy(self, stage: StageResult, task: TaskResult) -> Remedy: ...

@@ -1,0 +1,44 @@
+"""Gather, from the record and from git, the facts that a stage starts with."""
+
+from orch_ci.config.pipeline import Stage
+from orch_ci.engine.course import Course
+from orch_ci.engine.facts import Facts, Standing
+from orch_ci.engine.journal import Journal
+from orch_ci.engine.project import Project
+from orch_ci.engine.results import last_lines
+from orch_ci.git.change import Change, read_change
+
+
+class Briefing:
+    def __init__(self, project: Project, course: Course, journal: Journal, change: Change | None = None) -> None:
+        """``change`` is the work as it stands, where the caller has already read it."""
+        self._project = project
+        self._course = course
+        self._journal = journal
+        self._standing = change and (journal.task.tip, self._stand(change))
+
+    def facts(self, stage: Stage) -> Facts:
+        journal, earlier = self._journal, self._course.pipeline.ancestors[stage.id]
+        if not self._standing or self._standing[0] != journal.task.tip:
+            change = read_change(self._project.repository, journal.task.definition.base, journal.task.tip)
+            self._standing = journal.task.tip, self._stand(change)
+        outputs = {name: journal.outputs_of(name) for name in journal.task.stages if name in earlier}
+        return Facts(self._standing[1], outputs, self._what_went_wrong(stage))
+
+    def _stand(self, change: Change) -> Standing:
+        return Standing(self._journal.task.definition, change, self._project.configuration.table)
+
+    def _what_went_wrong(self, stage: Stage) -> str:
+        task = self._journal.task
+        run = task.stages[stage.id]
+        sources = [*run.feedback_from, *([stage.id] if run.retries else [])]
+        reports = (failure_report(self._journal, name) for name in dict.fromkeys(sources))
+        return "\n\n".join(filter(None, [task.definition.error_context, *reports]))
+
+
+def failure_report(journal: Journal, stage: str) -> str:
+    """A stage's latest failure, for whoever must put it right."""
+    failure = next(event for event in reversed(journal.task.failures) if event.stage == stage)
+    findings = [f"{each.place} {each.severity}: {each.message}".strip() for each in journal.yield_of(stage).findings]
+    details = findings or [last_lines(journal.log_of(stage))]
+    return "\n".join([f"The stage {stage} failed with {failure.error_kind}: {failure.cause}", *details]).strip()

@@ -1,0 +1,54 @@
+"""Tell a change to code from a change to the words around it."""
+
+import re
+from itertools import groupby
+
+from pygments.lexer import Lexer
+from pygments.lexers import find_lexer_class_for_filename
+from pygments.token import Comment, String, is_token_subtype
+
+from orch_ci.git.change import ABSENT, SUBMODULE, TouchedFile
+from orch_ci.git.repository import Repository
+
+_LARGEST = 500_000  # Bytes. Anything larger is generated, and slow to lex.
+_DIRECTIVES = (Comment.Preproc, Comment.PreprocFile)  # Pygments counts #include and #[derive] as comments.
+_NOT_PROGRAMS = (
+    ".configs",
+    ".css",
+    ".data",
+    ".diff",
+    ".html",
+    ".markup",
+    ".special",
+    ".templates",
+    ".textfmts",
+)
+
+
+def alters_code(repository: Repository, file: TouchedFile, *, prose: bool = False) -> bool | None:
+    """Whether more than comments and layout changed. None where the file is in no language that we can read.
+
+    Docstrings and messages count only with ``prose``.
+    """
+    lexer = find_lexer_class_for_filename(file.path.rpartition("/")[2])
+    if not lexer or lexer.__module__.endswith(_NOT_PROGRAMS) or SUBMODULE in (file.mode, file.old_mode):
+        return None
+    versions = [
+        b"" if mode == ABSENT else repository.blob(blob)
+        for mode, blob in ((file.old_mode, file.old_blob), (file.mode, file.blob))
+    ]
+    if max(map(len, versions)) > _LARGEST:
+        return None
+    before, after = (_code(lexer(), version.decode(errors="replace"), prose) for version in versions)
+    return before != after
+
+
+def _code(lexer: Lexer, source: str, prose: bool) -> str:
+    pieces = []
+    for is_text, tokens in groupby(lexer.get_tokens(source), key=lambda token: is_token_subtype(token[0], String)):
+        if is_text:
+            text = "".join(value for _, value in tokens)
+            pieces.append(text if prose or not re.search(r"\s", text) else "")
+        else:
+            pieces += [value for kind, value in tokens if not is_token_subtype(kind, Comment) or kind in _DIRECTIVES]
+    return re.sub(r"[\s,;]+", "", "".join(pieces))

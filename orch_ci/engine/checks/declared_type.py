@@ -1,0 +1,59 @@
+"""``declared-type``: a label that the content contradicts.
+
+Only a label that claims less than the commit does is worth a word: "fix:" on a README misleads nobody.
+"""
+
+import re
+from collections.abc import Iterator
+
+from orch_ci.engine.checks.code import alters_code
+from orch_ci.engine.checks.inspection import Inspection
+from orch_ci.git.change import Commit, TouchedFile
+from orch_ci.outcomes import Finding
+from orch_ci.routing.classifier import Classifier
+from orch_ci.routing.message import read_message
+
+_CLAIMS = ("docs", "test", "ci")  # The labels that promise not to change the product.
+# Code that is no part of the product, and that any of those labels may fairly touch.
+_AROUND_THE_PRODUCT = re.compile(
+    r"(^|/)(docs?|examples?|samples?|demos?|playgrounds?|website|scripts?|tools|ci|bench(es|marks?)?|fixtures)/"
+    r"|(^|/)(setup|noxfile|duties|build)\.\w+$|\.config\.\w+$|test",
+    re.I,
+)
+_MOST_FILES_READ = 20
+
+
+def find_contradicted_labels(inspection: Inspection) -> Iterator[Finding]:
+    classifier = Classifier(inspection.project.configuration.table)
+    for commit in inspection.change.commits:
+        inspection.deadline.check()
+        message = read_message(commit.message)
+        if message.prefix in _CLAIMS and (found := _contradiction(inspection, classifier, commit, message.prefix)):
+            path, fault = found
+            claim = f'Commit {commit.sha[:7]} is labelled "{message.prefix}:"'
+            yield Finding(inspection.rule, "medium", f"{claim}, but {fault}. Label and content disagree.", path)
+
+
+def _contradiction(
+    inspection: Inspection, classifier: Classifier, commit: Commit, label: str
+) -> tuple[str, str] | None:
+    files = [(file, inspection.kinds.of(file.path)) for file in commit.files if inspection.covers(file.path)]
+    code = [file for file, kind in files if kind == "code" and not _AROUND_THE_PRODUCT.search(file.path)]
+    # Editing a workflow is the very job of "ci:", and often of "test:".
+    watched = code + [file for file, kind in files if kind == "config_change" and label == "docs"]
+    for file in watched:
+        if evidence := next(classifier.by_paths([file.path]), None):
+            return file.path, f"it edits a {evidence.type} path"
+    # Tests often need a small change to the code beside them, and Rust keeps them in the same file.
+    if label == "test" and any(kind == "testing" for _, kind in files):
+        return None
+    for file in code[:_MOST_FILES_READ]:
+        if not (label == "test" and _has_tests_inside(inspection, file)) and alters_code(
+            inspection.project.repository, file
+        ):
+            return file.path, "it changes what this code does"
+    return None
+
+
+def _has_tests_inside(inspection: Inspection, file: TouchedFile) -> bool:
+    return file.is_file and file.path.endswith(".rs") and b"test" in inspection.project.repository.blob(file.blob)

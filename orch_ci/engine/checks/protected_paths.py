@@ -1,0 +1,15 @@
+"""``protected-paths``: a person's change to a protected path. An agent's never gets this far."""
+
+from collections.abc import Iterator
+
+from orch_ci.config.globs import Globs
+from orch_ci.engine.checks.inspection import Inspection
+from orch_ci.outcomes import Finding
+
+
+def find_protected_paths(inspection: Inspection) -> Iterator[Finding]:
+    protected = Globs(inspection.project.settings.protected_paths)
+    for file in inspection.files:
+        if file.path in protected:
+            verb = {"A": "added", "D": "deleted"}.get(file.status, "changed")
+            yield Finding(inspection.rule, "medium", f"A protected path was {verb}. Have a maintainer look.", file.path)

@@ -1,0 +1,115 @@
+"""``regression-test``: a fix whose new tests also pass without it, found by running them both ways.
+
+Both runs are in fresh worktrees, prepared alike, that differ only by the fix. So a failure without it and
+a pass with it is a proof. A pass both ways is a verdict only if the tests were seen to run the worktree's
+code, and not an installed copy of it.
+"""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from orch_ci.engine.attempt import Attempt, Outcome
+from orch_ci.engine.checks.code import alters_code
+from orch_ci.engine.checks.inspection import Inspection
+from orch_ci.engine.worksite import Place
+from orch_ci.git.change import TouchedFile
+from orch_ci.git.commits import scratch_commit, tree_with
+from orch_ci.outcomes import Finding, StageError
+from orch_ci.wording import count
+
+_SUPPORT = re.compile(
+    r"(^|/)(fixtures?|testdata|data|resources|support|helpers?|utils|common|__snapshots__|__mocks__)/"
+    r"|(^|/)(conftest|__init__|helpers?|utils?|mod|setup)\.\w+$"
+)
+_SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|scala|groovy|rb|php|cs|c|cc|cpp|swift|dart|exs|lua|sh|bats|t)$")
+_A_TEST = re.compile(r"(?i:test|assert|expect|should|require\.)|\b(it|describe|t\.\w+)\(")
+_WRECKAGE = "}}} orch-ci broke this file on purpose {{{\n"
+
+
+def prove_fix(attempt: Attempt, inspection: Inspection) -> Outcome:
+    repository = attempt.project.repository
+    kinds = {file.path: inspection.kinds.of(file.path) for file in inspection.change.files}
+    fix = [file for file in inspection.change.files if kinds[file.path] not in ("testing", "documentation")]
+    testing = [file for file in inspection.change.files if kinds[file.path] == "testing"]
+    added = _added_to_tests(inspection, testing)
+    if not added or not fix:
+        return Outcome("no new test" if not added else "no fix besides the tests", skipped=True)
+    tests, base = list(added), inspection.change.base
+    without_fix = scratch_commit(repository, tree_with(repository, base, testing), base)
+    try:
+        with attempt.worksite.private(inspection.head, attempt.set_up) as place:
+            if not _pass(attempt, place, tests, "with the fix"):
+                return _not_proved("the new tests fail in a fresh worktree even with the fix; see commands.setup")
+        with attempt.worksite.private(without_fix, attempt.set_up) as place:
+            if not _pass(attempt, place, tests, "without the fix"):
+                verb = "fails" if len(tests) == 1 else "fail"
+                return Outcome(f"{count(len(tests), 'changed test file')} {verb} without the fix", {"proved": True})
+            if not any(_A_TEST.search(text) for _, text in added.values()):
+                return Outcome("no new test", skipped=True)
+            if _use_another_copy(attempt, place, tests, fix):
+                return _not_proved("the tests load the code from somewhere else; have commands.setup install it")
+    except StageError as error:
+        return _not_proved(str(error))
+    message = "The new tests also pass without the fix, so they would not notice if the fault came back."
+    findings = tuple(Finding(inspection.rule, "medium", message, path, line) for path, (line, _) in added.items())
+    return Outcome("the new tests also pass without the fix", {"proved": False}, findings)
+
+
+def _added_to_tests(inspection: Inspection, testing: list[TouchedFile]) -> dict[str, tuple[int, str]]:
+    """For each file of tests that gained code: its first new line's number, and all its new text."""
+    files = {file.path: file for file in testing if file.is_file and _SOURCE.search(file.path)}
+    blocks: dict[str, list[tuple[int, str]]] = {}
+    for addition in inspection.additions() if files else ():
+        if addition.path in files and not _SUPPORT.search(addition.path) and addition.text.strip():
+            line, _ = addition.line_at(len(addition.text) - len(addition.text.lstrip()))
+            blocks.setdefault(addition.path, []).append((line, addition.text))
+    added = {path: (found[0][0], "".join(text for _, text in found)) for path, found in blocks.items()}
+    return {
+        path: (line, text)
+        for path, (line, text) in added.items()
+        if not inspection.exempts(text)
+        and alters_code(inspection.project.repository, files[path], prose=True) is not False
+    }
+
+
+def _pass(attempt: Attempt, place: Place, tests: Sequence[str], heading: str) -> bool:
+    commands = attempt.project.settings.commands
+    attempt.log.write(f"--- the new tests, {heading}\n".encode())
+    if not commands.test_files:
+        return _verdict(attempt.shell(commands.test or "", place))
+    command = commands.test_files if "$@" in commands.test_files else f'{commands.test_files.rstrip()} "$@"'
+    return _verdict(attempt.shell(command, place, [f"./{path}" if path[0] in "-@" else path for path in tests]))
+
+
+def _verdict(status: int) -> bool:
+    if status in (75, 126, 127):  # Try again later; cannot execute; not found.
+        raise StageError("validation_error", f"the test command could not run: it exited with {status}")
+    return status == 0
+
+
+def _use_another_copy(attempt: Attempt, place: Place, tests: Sequence[str], fix: list[TouchedFile]) -> bool:
+    """Whether the tests name the fixed code, and yet pass with it and its neighbours wrecked."""
+    paths = [PurePosixPath(file.path) for file in fix if _SOURCE.search(file.path)]
+    names = {part for path in paths for part in (*path.parent.parts, path.stem)} - {
+        "src",
+        "lib",
+        "main",
+        "java",
+    }
+    text = "".join((place.directory / test).read_text("utf-8", "replace") for test in tests)
+    if names.isdisjoint(re.findall(r"\w+", text)):
+        return False
+    # At the root, the neighbours may be the test runner itself.
+    neighbours = {
+        each for path in paths if path.parent.parts for each in (place.directory / path.parent).glob(f"*{path.suffix}")
+    }
+    for file in {*neighbours, *(place.directory / path for path in paths)}:
+        is_test = file.relative_to(place.directory).as_posix() in tests
+        if file.is_file() and not is_test and file.resolve().is_relative_to(place.directory):
+            file.write_text(_WRECKAGE)
+    return _pass(attempt, place, tests, "with the code broken on purpose")
+
+
+def _not_proved(why: str) -> Outcome:
+    return Outcome(f"not proved: {why}", warning=f"not proved: {why}", skipped=True, reusable=False)

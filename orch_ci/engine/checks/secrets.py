@@ -1,0 +1,44 @@
+"""``secrets``: a credential in added lines."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from orch_ci.engine.checks.inspection import Inspection
+from orch_ci.git.patch import Addition
+from orch_ci.outcomes import Finding
+from orch_ci.system.credentials import PRIVATE_KEY, find_credentials
+
+_OTHER_TOOLS_EXEMPTIONS = re.compile(r"pragma: ?allowlist secret|gitleaks:allow")
+
+
+def find_secrets(inspection: Inspection) -> Iterator[Finding]:
+    seen: set[str] = set()
+    for secret, finding, _ in _scan(inspection, inspection.additions()):
+        seen.add(secret)
+        if finding:
+            yield finding
+    # What a later commit takes out again is still in the history that gets pushed.
+    for secret, finding, commit in _scan(inspection, inspection.additions(by_commit=True)):
+        if finding and secret not in seen:
+            seen.add(secret)
+            yield replace(
+                finding, line=None, message=f"In commit {commit[:7]}, though since removed: {finding.message}"
+            )
+
+
+def _scan(inspection: Inspection, additions: Iterable[Addition]) -> Iterator[tuple[str, Finding | None, str]]:
+    """Each credential, its finding unless its line is exempt, and its commit."""
+    for addition in additions:
+        for credential in find_credentials(addition.text):
+            number, line = addition.line_at(credential.start)
+            finding: Finding | None
+            if inspection.exempts(line) or _OTHER_TOOLS_EXEMPTIONS.search(line):
+                finding = None
+            elif credential.kind == PRIVATE_KEY and inspection.kinds.of(addition.path) == "testing":
+                message = "A private key among tests. Make sure that it guards nothing."
+                finding = Finding("secrets", "low", message, addition.path, number)
+            else:
+                message = f"This looks like a real {credential.kind}. Revoke it, and take it out of the history."
+                finding = Finding("secrets", "critical", message, addition.path, number)
+            yield addition.text[credential.start : credential.end], finding, addition.commit

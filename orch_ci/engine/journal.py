@@ -1,0 +1,156 @@
+"""The one way in which a task changes: an event is checked, redacted, and stored with all that it brings."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from orch_ci.engine import record
+from orch_ci.engine.definition import Definition
+from orch_ci.engine.pages import dead_letter_page, task_page
+from orch_ci.engine.project import Project
+from orch_ci.engine.results import TaskResult, Yield, describe, last_lines
+from orch_ci.engine.states import IllegalTransitionError
+from orch_ci.engine.task import Event, Task, apply, now, replay
+from orch_ci.state.store import EVENTS, Entry, OvertakenError
+from orch_ci.wording import shorten
+
+_LONGEST_CAUSE = 500
+
+
+class Journal:
+    """Events gather until ``save``, so that one stage's end and the next one's start share a commit."""
+
+    def __init__(self, project: Project, task: Task) -> None:
+        self.task = task
+        self._project = project
+        self._unsaved: list[Event] = []
+        self._files: dict[str, str] = {}
+        self._yields: dict[str, Yield] = {}
+        self._recorded_tails: dict[str, str] = {}
+        self._live_outputs: dict[str, dict[str, Any]] = {}
+
+    @classmethod
+    def open(cls, project: Project, task_id: str) -> "Journal":
+        return cls(project, record.read_task(project.store, task_id))
+
+    @classmethod
+    def begin(cls, project: Project, definition: Definition) -> "Journal":
+        """Nothing is stored until the first ``save``."""
+        text, data = project.redactor.text, project.redactor.data
+        request, route = definition.request, definition.route
+        definition = replace(
+            definition,
+            description=text(definition.description),
+            warnings=tuple(data(definition.warnings)),
+            request=request and msgspec.convert(data(msgspec.to_builtins(request)), type(request)),
+            route=replace(route, repo_root_path="", routing_reason=text(route.routing_reason)),
+        )
+        journal = cls(project, replay(definition, ()))
+        journal._files[record.DEFINITION] = record.encode(definition)
+        journal.add(Event(state="classified", cause=" + ".join(route.types)))
+        journal.add(Event(state="routed", cause=route.routing_reason))
+        return journal
+
+    def add(self, event: Event) -> Event:
+        redact = self._project.redactor.text
+        event = replace(
+            event,
+            at=now(),
+            cause=shorten(redact(event.cause), _LONGEST_CAUSE),
+            warning=event.warning and shorten(redact(event.warning), _LONGEST_CAUSE),
+        )
+        self.task = apply(self.task, event)
+        self._unsaved.append(event)
+        return event
+
+    def keep(self, stage: str, given: Yield, log: str, *, failed: bool) -> None:
+        """What an attempt gave and printed. The whole log stays on this machine unless the settings say so."""
+        redactor, wanted = self._project.redactor, self._project.settings.state.logs
+        self._live_outputs[stage] = given.outputs
+        given = msgspec.convert(redactor.data(msgspec.to_builtins(given)), Yield)
+        if given != self.yield_of(stage):
+            self._yields[stage] = given
+            self._files[record.yield_name(stage)] = record.encode(given)
+        log = redactor.text(log)
+        self._project.local.write_log(self.task.id, stage, log)
+        recorded = log if wanted == "all" else last_lines(log) if failed and wanted == "failed" else ""
+        if recorded or self._recorded_tail(stage):
+            self._files[record.log_name(stage)] = recorded
+            self._recorded_tails[stage] = last_lines(recorded)
+
+    @property
+    def has_unsaved_commit(self) -> bool:
+        return any(event.commit for event in self._unsaved)
+
+    def save(self) -> None:
+        while self._unsaved:
+            try:
+                self._project.store.append(self._entry())
+            except OvertakenError:
+                self._catch_up()
+            else:
+                self._unsaved, self._files = [], {}
+
+    def refresh(self) -> None:
+        """Take in what another process has added, such as a cancellation."""
+        log = self._project.store.read(self.task.id, EVENTS) or ""
+        if log.count("\n") != self.task.events - len(self._unsaved):
+            self._catch_up()
+
+    def yield_of(self, stage: str) -> Yield:
+        if stage not in self._yields:
+            self._yields[stage] = record.read_yield(self._project.store, self.task.id, stage)
+        return self._yields[stage]
+
+    def outputs_of(self, stage: str) -> dict[str, Any]:
+        """For later stages, which need a path in an output as it was written, not as it is recorded."""
+        if self.task.stages[stage].state != "success":
+            return {}
+        return self._live_outputs.get(stage) or self.yield_of(stage).outputs
+
+    def log_of(self, stage: str) -> str:
+        local = self._project.local.read_log(self.task.id, stage)
+        return local or self._project.store.read(self.task.id, record.log_name(stage)) or ""
+
+    def result(self) -> TaskResult:
+        result = describe(self.task, self.yield_of, self.log_of)
+        return replace(result, repo_root_path=str(self._project.repository.root))
+
+    def _recorded_tail(self, stage: str) -> str:
+        if stage not in self._recorded_tails:
+            stored = self._project.store.read(self.task.id, record.log_name(stage))
+            self._recorded_tails[stage] = last_lines(stored or "")
+        return self._recorded_tails[stage]
+
+    def _entry(self) -> Entry:
+        task, definition = self.task, self.task.definition
+        result = describe(task, self.yield_of, self._recorded_tail)
+        seen = task.events - len(self._unsaved)
+        dead_letters: dict[str, str | None] = {}
+        if task.state == "dead_letter":
+            dead_letters[task.id] = dead_letter_page(task, result)
+        if definition.original_task_id and not seen:
+            dead_letters[definition.original_task_id] = None
+        steps = [f"{event.stage} {event.state}" for event in self._unsaved if event.stage]
+        return Entry(
+            task_id=task.id,
+            started_at=definition.started_at,
+            seen=seen,
+            events=tuple(map(record.encode_event, self._unsaved)),
+            page=task_page(task, result),
+            summary=f"{task.id}: {task.state}\n\n" + "\n".join(steps),
+            files=self._files,
+            dead_letters=dead_letters,
+        )
+
+    def _catch_up(self) -> None:
+        """Put our unsaved events after the other writer's. Those that no longer apply are void."""
+        self.task, unsaved = record.read_task(self._project.store, self.task.id), self._unsaved
+        self._unsaved = []
+        self._files.pop(record.DEFINITION, None)
+        for event in unsaved:
+            with suppress(IllegalTransitionError):
+                self.task = apply(self.task, event)
+                self._unsaved.append(event)

@@ -1,0 +1,83 @@
+"""What stays on this machine, inside ``.git``: whole logs, a runner's lock, and where its scratch folder is."""
+
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote
+
+from orch_ci.system.process import end_processes
+from orch_ci.system.redaction import SCRATCH_PREFIX
+
+
+class LocalFiles:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def write_log(self, task_id: str, stage: str, log: str) -> None:
+        path = self._log(task_id, stage)
+        if log or path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(log, encoding="utf-8")
+
+    def read_log(self, task_id: str, stage: str) -> str:
+        path = self._log(task_id, stage)
+        return path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+
+    @contextmanager
+    def sole_runner(self, task_id: str, on_wait: Callable[[], None]) -> Iterator[None]:
+        """Wait until no other process here runs the task. The system frees a dead runner's lock at once."""
+        from filelock import FileLock, Timeout
+
+        (self._folder / "locks").mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self._folder / "locks" / task_id)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            on_wait()
+            lock.acquire()
+        try:
+            self._clear_scratch(task_id)
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def scratch(self, task_id: str) -> Iterator[Path]:
+        """A folder for the sole runner. It is noted before it is made, so that a crash cannot orphan it."""
+        # Not inside .git: many tools ignore whatever is below one, or would find the checkout's files above it.
+        folder = Path(tempfile.gettempdir()).resolve() / f"{SCRATCH_PREFIX}{secrets.token_hex(6)}"
+        note = self._folder / "scratch" / task_id
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.symlink_to(folder)
+        folder.mkdir(mode=0o700)
+        try:
+            yield folder
+        finally:
+            self._clear_scratch(task_id)
+
+    def _clear_scratch(self, task_id: str) -> None:
+        note = self._folder / "scratch" / task_id
+        if note.is_symlink():
+            folder = note.readlink()
+            if folder.name.startswith(SCRATCH_PREFIX):
+                end_processes(f"{folder}/")
+                remove_tree(folder)
+            note.unlink()
+
+    def _log(self, task_id: str, stage: str) -> Path:
+        return self._folder / "logs" / task_id / f"{quote(stage, safe='')}.log"
+
+
+def remove_tree(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():  # Go's module cache, for one, makes its folders read-only.
+        for parent, names, _ in os.walk(folder):
+            for path in (Path(parent, name) for name in names):
+                with suppress(OSError):
+                    if not path.is_symlink():
+                        path.chmod(0o700)
+        shutil.rmtree(folder, ignore_errors=True)

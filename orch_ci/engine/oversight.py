@@ -1,0 +1,92 @@
+"""Where a person comes in: approvals, and in ``hitl`` what to do about a failure."""
+
+from dataclasses import dataclass
+
+from orch_ci.config.pipeline import Stage
+from orch_ci.engine import decisions
+from orch_ci.engine.audience import Person
+from orch_ci.engine.briefing import Briefing
+from orch_ci.engine.course import Course
+from orch_ci.engine.journal import Journal
+from orch_ci.engine.progress import Progress
+from orch_ci.engine.project import Project
+from orch_ci.engine.stages.check import READING_CHECKS
+from orch_ci.engine.task import Event
+from orch_ci.git.commits import user_name
+from orch_ci.wording import series
+
+
+@dataclass(frozen=True)
+class Oversight:
+    project: Project
+    course: Course
+    journal: Journal
+    briefing: Briefing
+    progress: Progress
+    unattended: bool
+    person: Person | None
+
+    def clears(self, stage: Stage) -> bool:
+        """Whether the stage may start. If not, it now waits, with any others that are ready beside it."""
+        if not stage.requires_approval or self.journal.task.stages[stage.id].approved:
+            return True
+        self.progress.move(Event(stage=stage.id, state="waiting", cause="it needs approval"))
+        if stage.requires_approval == "always" or not self.unattended:
+            return False
+        self.progress.move(Event(stage=stage.id, state="pending", cause="approved by afk mode", decided_by="afk"))
+        return True
+
+    def clears_task(self) -> bool:
+        """Whether the task may start, or go on after waiting."""
+        task = self.journal.task
+        if task.named("waiting"):
+            return task.state != "waiting" or self.ask_for_stages()
+        approvers = task.definition.demands.approvers
+        if not approvers or task.approved:
+            return True
+        return self._ask(
+            f"the task, which needs the approval of {series(approvers)}",
+            {"task": task.definition.description},
+        )
+
+    def ask_for_stages(self) -> bool:
+        stages = [self.course.pipeline.by_id[name] for name in self.journal.task.named("waiting")]
+        inputs = {name: value for stage in stages for name, value in self.briefing.facts(stage).inputs(stage).items()}
+        return self._ask(series(stage.id for stage in stages), inputs)
+
+    def ask_about_failures(self) -> bool:
+        """Whether the person gave the task a way to go on. A check's answer on a change is no question."""
+        task = self.journal.task
+        if not self.person or not task.named("failed"):
+            return False
+        self.journal.save()
+        result, who = self.journal.result(), user_name(self.project.repository)
+        for stage in (stage for stage in result.stages if stage.state == "failed"):
+            if stage.error_kind == "security_violation" or self._only_reads(stage.id):
+                continue
+            match self.person.remedy(stage, result):
+                case "retry":
+                    self.progress.move(Event(stage=stage.id, state="retrying", cause=f"{who} asked for it"))
+                case "skip":
+                    said = f"failed, and {who} went on without it: {stage.summary}"
+                    kind = stage.error_kind
+                    self.progress.move(
+                        Event(stage=stage.id, state="skipped", cause=said, warning=said, error_kind=kind)
+                    )
+                case "abort":
+                    return False
+            return True
+        return False
+
+    def _only_reads(self, name: str) -> bool:
+        return self.course.pipeline.by_id[name].check in READING_CHECKS
+
+    def _ask(self, what: str, inputs: dict[str, object]) -> bool:
+        if self.journal.task.state != "waiting":
+            self.journal.add(Event(state="waiting", cause=f"waiting for approval of {what}"))
+            self.journal.save()
+        if not self.person:
+            return False
+        decide = decisions.approve if self.person.approves(what, inputs) else decisions.reject
+        decide(self.journal, user_name(self.project.repository))
+        return not self.journal.task.has_ended

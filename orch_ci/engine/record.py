@@ -1,0 +1,88 @@
+"""A task's events and results, on their way to and from a store."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+
+import msgspec
+
+from orch_ci.engine.definition import FORMAT_VERSION, Definition
+from orch_ci.engine.results import Yield
+from orch_ci.engine.states import IllegalTransitionError
+from orch_ci.engine.task import Event, Task, replay
+from orch_ci.errors import InvalidInputError
+from orch_ci.state.store import EVENTS, Store
+
+DEFINITION = "task.json"
+
+
+class DamagedTaskError(InvalidInputError):
+    kind = "damaged_record"
+
+
+class _Header(msgspec.Struct):
+    format_version: int
+
+
+def yield_name(stage: str) -> str:
+    return f"stages/{stage}.json"
+
+
+def log_name(stage: str) -> str:
+    return f"logs/{stage}.log"
+
+
+def encode(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value), indent=1).decode() + "\n"
+
+
+def encode_event(event: Event) -> str:
+    """One line, without the fields that say nothing."""
+    said = {each.name: getattr(event, each.name) for each in fields(event) if getattr(event, each.name) != each.default}
+    return msgspec.json.encode(said).decode()
+
+
+def read_task(store: Store, task_id: str) -> Task:
+    with _reading(task_id, DEFINITION):
+        text = _required(store, task_id, DEFINITION)
+        version = msgspec.json.decode(text, type=_Header).format_version
+        if version > FORMAT_VERSION:
+            raise DamagedTaskError(
+                f"{task_id} is in format {version} of the record, and this orch-ci reads up to {FORMAT_VERSION}. "
+                "Upgrade orch-ci."
+            )
+        definition = msgspec.json.decode(text, type=Definition)
+        names = {stage.id for stage in definition.stages}
+        if definition.id != task_id or not all(names.issuperset(stage.needs) for stage in definition.stages):
+            raise ValueError("it does not describe this task")
+    with _reading(task_id, EVENTS):
+        return replay(definition, msgspec.json.Decoder(Event).decode_lines(_required(store, task_id, EVENTS)))
+
+
+def read_yield(store: Store, task_id: str, stage: str) -> Yield:
+    with _reading(task_id, yield_name(stage)):
+        return msgspec.json.decode(store.read(task_id, yield_name(stage)) or "{}", type=Yield)
+
+
+def _required(store: Store, task_id: str, name: str) -> str:
+    if text := store.read(task_id, name):
+        return text
+    raise ValueError("it is missing")
+
+
+@contextmanager
+def _reading(task_id: str, name: str) -> Iterator[None]:
+    try:
+        yield
+    except (
+        msgspec.DecodeError,
+        ValueError,
+        IllegalTransitionError,
+        RecursionError,
+        InvalidInputError,
+    ) as error:
+        if isinstance(error, DamagedTaskError):
+            raise
+        raise DamagedTaskError(
+            f"The record of {task_id} is damaged: {name}: {error}. Restore that file, or start anew with run --fresh."
+        ) from None

@@ -1,0 +1,46 @@
+"""A stage that runs a command: its own, or the project's for lint and tests."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from orch_ci.config.pipeline import Stage
+from orch_ci.config.settings import Settings
+from orch_ci.engine.attempt import Attempt, Outcome
+from orch_ci.engine.stages.edits import with_edit
+from orch_ci.outcomes import StageError
+from orch_ci.system.process import exit_error
+from orch_ci.wording import shorten
+
+PROJECT_COMMANDS = ("lint", "test")
+_MOST_OUTPUT_BYTES = 1024 * 1024
+
+
+def command_of(stage: Stage, settings: Settings) -> str | None:
+    return {"lint": settings.commands.lint, "test": settings.commands.test}.get(stage.check or "", stage.run)
+
+
+def run_command(attempt: Attempt, command: str) -> Outcome:
+    # One that means to edit stays out of the user's checkout even when, in a change, its edits are dropped.
+    enter = attempt.worksite.private if attempt.stage.may_edit else attempt.worksite.shared
+    with enter(attempt.task.tip, attempt.set_up) as place:
+        if status := attempt.shell(command, place):
+            raise exit_error(shorten(command, 50), status)
+        outputs = _outputs(Path(attempt.variables["ORCH_OUTPUT"]))
+        summary = outputs.get("summary")
+        outcome = Outcome(
+            summary if isinstance(summary, str) else "", outputs, (), place.warning, reusable=place.reusable
+        )
+        return with_edit(attempt, place, outcome) if attempt.course.edits(attempt.stage) else outcome
+
+
+def _outputs(file: Path) -> dict[str, Any]:
+    if not file.is_file():
+        return {}
+    if file.stat().st_size > _MOST_OUTPUT_BYTES:
+        raise StageError("partial_failure", "ORCH_OUTPUT is over 1 MiB; give a file's path in place of its content")
+    try:
+        return msgspec.json.decode(file.read_text("utf-8-sig", "replace").strip() or "{}", type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise StageError("partial_failure", f"ORCH_OUTPUT is not a JSON object: {error}") from None

@@ -1,0 +1,52 @@
+"""The states of a task and of a stage, and the only transitions between them."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+TaskState = Literal[
+    "pending",
+    "classified",
+    "routed",
+    "running",
+    "stage_done",
+    "failed",
+    "retrying",
+    "waiting",
+    "success",
+    "dead_letter",
+    "cancelled",
+]
+StageState = Literal["pending", "waiting", "running", "retrying", "success", "failed", "skipped", "cancelled"]
+
+_ALWAYS = ("waiting", "cancelled")
+TRANSITIONS: Mapping[Literal["task", "stage"], Mapping[str, tuple[str, ...]]] = {
+    "task": {
+        "pending": ("classified", *_ALWAYS),
+        "classified": ("routed", *_ALWAYS),
+        "routed": ("running", *_ALWAYS),
+        "running": ("stage_done", "failed", *_ALWAYS),
+        "stage_done": ("running", "success", *_ALWAYS),
+        "failed": ("retrying", "dead_letter", *_ALWAYS),
+        "retrying": ("running", *_ALWAYS),
+        "waiting": ("cancelled",),  # Or back to where it was.
+        "success": (),
+        "dead_letter": (),
+        "cancelled": (),
+    },
+    # A stage goes back to pending when its runner dies, when feedback reaches it, and on a re-run.
+    "stage": {
+        "pending": ("running", "waiting", "skipped", "failed", "cancelled"),
+        "waiting": ("pending", "cancelled"),
+        "running": ("success", "failed", "skipped", "pending", "cancelled"),
+        "failed": ("retrying", "pending", "skipped"),
+        "retrying": ("running", "failed", "cancelled"),
+        "success": ("pending",),
+        "skipped": ("pending",),
+        "cancelled": (),
+    },
+}
+ENDS = tuple(state for state, following in TRANSITIONS["task"].items() if not following)
+
+
+class IllegalTransitionError(Exception):
+    pass
