@@ -1,0 +1,115 @@
+"""The Python API. Each function does what the command of its name does, and raises ``OrchError`` where that fails."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from orch_ci.config.problems import Problem, Validation
+from orch_ci.config.validation import find_configuration, validate_files
+from orch_ci.engine.definition import Options
+from orch_ci.engine.intake import Order, route_order
+from orch_ci.engine.preparation import forecast
+from orch_ci.engine.project import open_project
+from orch_ci.engine.results import StageResult, TaskResult
+from orch_ci.engine.runner import DEFAULT_JOBS, Runner
+from orch_ci.errors import OrchError
+from orch_ci.git.selection import Selection
+from orch_ci.outcomes import Finding, Usage
+from orch_ci.routing.request import Request
+from orch_ci.routing.route import Route, SecondaryType
+from orch_ci.routing.work import Overrides
+
+__all__ = [
+    "Finding",
+    "OrchError",
+    "Problem",
+    "Route",
+    "SecondaryType",
+    "StageResult",
+    "TaskResult",
+    "Usage",
+    "Validation",
+    "route",
+    "run",
+    "validate",
+]
+
+_Path = str | PathLike[str]
+
+
+def validate(
+    files: Sequence[_Path] = (), *, directory: _Path = ".", config: _Path | None = None, strict: bool = False
+) -> Validation:
+    """Check these configuration files, or with none, all of the repository's."""
+    folder = find_configuration(Path(directory), _below(directory, config))
+    return validate_files(folder, [Path(directory, file) for file in files], strict=strict)
+
+
+def route(
+    text: str | None = None,
+    *,
+    directory: _Path = ".",
+    config: _Path | None = None,
+    staged: bool = False,
+    commit: str | None = None,
+    base: str | None = None,
+    range: str | None = None,
+    files: Sequence[str] = (),
+    constraints: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    category: str | None = None,
+    pipeline: str | None = None,
+    agents: Sequence[str] = (),
+    skill: str | None = None,
+) -> Route:
+    """Route a request or, without ``text``, a change. Nothing is written."""
+    order = Order(
+        Path(directory),
+        Request.of(text, files, constraints, labels, category),
+        Selection(staged, commit, base, range),
+        Overrides(pipeline, tuple(agents), skill),
+    )
+    with open_project(order.directory, _below(directory, config)) as project:
+        return route_order(project, order).decision.route
+
+
+def run(
+    text: str | None = None,
+    *,
+    directory: _Path = ".",
+    config: _Path | None = None,
+    staged: bool = False,
+    commit: str | None = None,
+    base: str | None = None,
+    range: str | None = None,
+    files: Sequence[str] = (),
+    constraints: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    category: str | None = None,
+    pipeline: str | None = None,
+    agents: Sequence[str] = (),
+    skill: str | None = None,
+    backend: str | None = None,
+    fix: bool = False,
+    strict: bool = False,
+    fresh: bool = False,
+    dry_run: bool = False,
+    jobs: int = DEFAULT_JOBS,
+) -> TaskResult:
+    """Route, run unattended, and record. A task that fails is a result, not an exception: see its ``state``."""
+    order = Order(
+        Path(directory),
+        Request.of(text, files, constraints, labels, category),
+        Selection(staged, commit, base, range),
+        Overrides(pipeline, tuple(agents), skill),
+    )
+    options = Options("afk", backend, fix, strict)
+    with open_project(order.directory, _below(directory, config)) as project:
+        routed = route_order(project, order, options)
+        return (
+            forecast(project, routed, options) if dry_run else Runner(project, jobs).run(routed, options, fresh=fresh)
+        )
+
+
+def _below(directory: _Path, path: _Path | None) -> Path | None:
+    return None if path is None else Path(directory, path)

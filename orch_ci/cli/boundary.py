@@ -1,0 +1,81 @@
+"""The one place where an expected failure, or a signal, becomes a message and an exit code."""
+
+import json
+import signal
+import sys
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NoReturn
+
+import click
+
+from orch_ci.errors import OrchError, UnavailableError, UsageError
+from orch_ci.wording import printable
+
+
+class _Signalled(BaseException):
+    """Not an Exception, so that it unwinds through every ``finally`` and nothing else stops it."""
+
+
+class Boundary(click.Group):
+    def main(self, args: Sequence[str] | None = None, *more: Any, **extra: Any) -> NoReturn:
+        args = sys.argv[1:] if args is None else args
+        for stream in (
+            sys.stdout,
+            sys.stderr,
+        ):  # A console that has no "✓" must not turn a pass into a crash.
+            stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+        for number in _signals():
+            signal.signal(number, _unwind)
+        try:
+            sys.exit(super().main(args, *more, **{**extra, "standalone_mode": False}))
+        except click.exceptions.NoArgsIsHelpError as error:
+            error.show()
+            sys.exit(error.exit_code)
+        except click.ClickException as error:
+            context = getattr(error, "ctx", None)
+            hint = f"See {context.command_path if context else 'orch-ci'} --help."
+            _fail(UsageError(f"{error.format_message()} {hint}"), args)
+        except OrchError as error:
+            _fail(error, args)
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            _fail(
+                UnavailableError(f"{place}{error.strerror or error}. Put that right, then run this again."),
+                args,
+            )
+        except (_Signalled, click.Abort) as stop:
+            _fail(_InterruptedError(stop.args[0] if stop.args else signal.SIGINT), args)
+
+
+class _InterruptedError(OrchError):
+    kind = "interrupted"
+
+    def __init__(self, number: int) -> None:
+        super().__init__(f"Stopped by {signal.Signals(number).name}. Run the same command again to go on from there.")
+        self.exit_code = 128 + number
+
+
+def _signals() -> list[signal.Signals]:
+    """Those that ask us to stop. Windows has no SIGHUP, and under nohup it asks nothing."""
+    hangup = getattr(signal, "SIGHUP", None)
+    return [
+        signal.SIGINT,
+        signal.SIGTERM,
+        *([hangup] if hangup and signal.getsignal(hangup) != signal.SIG_IGN else []),
+    ]
+
+
+def _unwind(number: int, _frame: object) -> None:
+    for each in _signals():  # A second one must not cut the cleaning up short.
+        signal.signal(each, lambda *_: None)
+    raise _Signalled(number)
+
+
+def _fail(error: OrchError, args: Sequence[str]) -> NoReturn:
+    # The arguments themselves, since the failure may be that they could not be parsed.
+    if "--format=json" in args or ("--format", "json") in pairwise(args):
+        click.echo(json.dumps({"error": {"kind": error.kind, "message": str(error)}}))
+    names_its_place = ": error[" in str(error)
+    click.echo(printable(str(error) if names_its_place else f"error: {error}"), err=True)
+    sys.exit(error.exit_code)

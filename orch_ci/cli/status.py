@@ -1,0 +1,55 @@
+import shutil
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from orch_ci.cli.options import common_options, emit
+from orch_ci.engine.listing import TaskRow, list_tasks
+from orch_ci.engine.project import open_project
+from orch_ci.engine.states import TaskState
+from orch_ci.report.listing import status_text
+
+_PAGE = 20
+
+
+@click.command("status")
+@click.option(
+    "--state",
+    "states",
+    metavar="STATE",
+    multiple=True,
+    type=click.Choice(get_args(TaskState)),
+    help="Only tasks in this state.",
+)
+@click.option(
+    "--limit",
+    metavar="N",
+    type=click.IntRange(min=0),
+    help=f"At most N; 0 for all. Default: {_PAGE} as text, all as JSON.",
+)
+@common_options
+def command(states: tuple[str, ...], limit: int | None, config: Path | None, output: str) -> None:
+    """List the recorded tasks, newest first.
+
+    \b
+    orch-ci status
+    orch-ci status --state failed --state dead_letter
+    """
+    limit = _PAGE if limit is None and output == "text" else limit
+    rows: list[TaskRow] = []
+    with open_project(Path.cwd(), config, to_read=True) as project:
+        for row in list_tasks(project.store, states):
+            if not isinstance(row, TaskRow):
+                click.echo(f"warning: {row}", err=True)
+            elif limit and len(rows) == limit:
+                click.echo(f"These are the newest {limit}. Add --limit 0 for all.", err=True)
+                break
+            else:
+                rows.append(row)
+    nothing = "No task is in that state." if states else "No tasks yet. Make one with: orch-ci run"
+    emit(
+        output,
+        {"tasks": rows},
+        lambda: status_text(rows, shutil.get_terminal_size((120, 24)).columns) if rows else nothing,
+    )

@@ -1,0 +1,38 @@
+"""The arguments by which ``route`` and ``run`` name their work."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from orch_ci.cli.options import Command, stacked
+from orch_ci.engine.intake import Order
+from orch_ci.git.selection import Selection
+from orch_ci.routing.request import Request
+from orch_ci.routing.work import Overrides
+
+
+def work_options(command: Command) -> Command:
+    return stacked(
+        click.argument("text", required=False),
+        click.option("--staged", is_flag=True, help="Take the index."),
+        click.option("--commit", metavar="REV", help="Take one commit."),
+        click.option("--base", metavar="REF", help="Take what HEAD has added since it left REF."),
+        click.option("--range", metavar="A..B", help="Take what B has added since it left A."),
+        click.option("--file", "files", metavar="PATH", multiple=True, help="A file that the request is about."),
+        click.option("--constraint", "constraints", multiple=True, help="A rule that the request's work must keep."),
+        click.option("--label", "labels", multiple=True, help="A label of the request."),
+        click.option("--category", help="The request's category, which chooses its skill."),
+        click.option("--pipeline", metavar="NAME", help="Use this pipeline, whatever the work is."),
+        click.option("--agent", "agents", metavar="ROLE", multiple=True, help="Bring in this agent."),
+        click.option("--skill", metavar="NAME", help="Use this skill."),
+    )(command)
+
+
+def read_order(given: dict[str, Any]) -> Order:
+    return Order(
+        Path.cwd(),
+        Request.of(given["text"], given["files"], given["constraints"], given["labels"], given["category"]),
+        Selection(given["staged"], given["commit"], given["base"], given["range"]),
+        Overrides(given["pipeline"], given["agents"], given["skill"]),
+    )

@@ -1,0 +1,19 @@
+"""Configuration problems as text."""
+
+from orch_ci.config.problems import Validation
+from orch_ci.report.style import paint
+from orch_ci.wording import count, series
+
+
+def validation_text(validation: Validation) -> str:
+    lines = [
+        paint(str(problem)).replace(problem.severity + "[", paint(problem.severity, problem.severity) + "[", 1)
+        for problem in validation.problems
+    ]
+    errors, files = len(validation.errors), count(len(validation.files), "file")
+    tally = [count(number, noun) for number, noun in ((errors, "error"), (len(lines) - errors, "warning")) if number]
+    if tally:
+        return "\n".join([*lines, "", f"{series(tally)} in {files}"])
+    return (
+        f"{files} checked, no problems" if validation.files else "No configuration files here, so the defaults serve."
+    )

@@ -1,0 +1,97 @@
+"""A run's progress on stderr: live in a terminal, and plain lines in a log."""
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import click
+
+from orch_ci.engine.audience import Watcher
+from orch_ci.engine.readiness import ALREADY_MADE
+from orch_ci.engine.results import StageResult, TaskResult
+from orch_ci.report.style import paint
+from orch_ci.report.tasks import heading, stage_label, stage_line
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+
+
+class LogProgress(Watcher):
+    def began(self, task: TaskResult) -> None:
+        self.note(f"{task.task_id}: running {task.pipeline or 'the checks'}")
+
+    def changed(self, stage: StageResult) -> None:
+        if stage.state == "running":
+            self.note(f"{stage_label(stage)}: started" + (f", attempt {stage.attempts}" if stage.attempts > 1 else ""))
+        elif stage.state in ("success", "failed"):
+            verb = "passed" if stage.state == "success" else "failed"
+            said = f": {stage.summary}" if stage.summary else ""
+            self.note(f"{stage_label(stage)}: {verb} in {stage.seconds:.1f} s{said}")
+
+    def note(self, text: str) -> None:
+        click.echo(paint(text), err=True)
+
+    def pause(self) -> None:
+        """Leave the terminal to a question, or to the report."""
+
+
+class LiveProgress(LogProgress):
+    """It clears itself at the end, when the report takes its place."""
+
+    def __init__(self) -> None:
+        from rich.console import Console
+        from rich.live import Live
+
+        self._heading = ""
+        self._stages: dict[str, StageResult] = {}
+        self._since: dict[str, float] = {}
+        self._live = Live(console=Console(stderr=True), get_renderable=self._draw, transient=True, refresh_per_second=8)
+
+    def began(self, task: TaskResult) -> None:
+        self._heading, self._stages = heading(task), {stage.id: stage for stage in task.stages}
+
+    def changed(self, stage: StageResult) -> None:
+        self._since[stage.id] = time.monotonic()
+        self._stages[stage.id] = stage
+        self._live.start()
+
+    def note(self, text: str) -> None:
+        self.pause()
+        super().note(text)
+
+    def pause(self) -> None:
+        self._live.stop()
+
+    def _draw(self) -> "RenderableType":
+        from rich.text import Text
+
+        stages = [stage for stage in list(self._stages.values()) if stage.summary != ALREADY_MADE]
+        room = max(1, shutil.get_terminal_size().lines - 5)
+        active = next((at for at, stage in enumerate(stages) if stage.state not in ("success", "skipped")), len(stages))
+        first = max(0, min(active, len(stages) - room))
+        width = max((len(stage_label(stage)) for stage in stages), default=0)
+        lines = [self._line(stage, width) for stage in stages[first : first + room]]
+        return Text.from_ansi("\n".join([self._heading, "", *lines]), no_wrap=True, overflow="ellipsis")
+
+    def _line(self, stage: StageResult, width: int) -> str:
+        if stage.state != "running":
+            return stage_line(stage, width)
+        elapsed = time.monotonic() - self._since.get(stage.id, time.monotonic())
+        ticking = replace(stage, seconds=stage.seconds + elapsed, summary="")
+        return stage_line(ticking, width, mark=_SPINNER[int(elapsed * 8) % len(_SPINNER)])
+
+
+@contextmanager
+def show_progress() -> Iterator[LogProgress]:
+    progress = LiveProgress() if sys.stderr.isatty() and os.environ.get("TERM") != "dumb" else LogProgress()
+    try:
+        yield progress
+    finally:
+        progress.pause()

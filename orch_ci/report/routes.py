@@ -1,0 +1,58 @@
+"""A route as text."""
+
+from collections.abc import Iterator
+
+from orch_ci.report.style import paint
+from orch_ci.routing.route import Decision, Route
+from orch_ci.routing.skills import SkillChoice
+from orch_ci.wording import series
+
+
+def route_line(route: Route) -> str:
+    types = " + ".join(route.types) if len(route.types) <= 3 else f"{route.task_type} + {len(route.types) - 1} more"
+    return paint(f"{types} -> {route.pipeline or 'checks only'}", "bold") + paint(f"     {route.routing_reason}", "dim")
+
+
+def route_text(route: Route) -> str:
+    plan = ", planned first" if route.requires_plan else ""
+    rows = {"agents": ", ".join(route.agents), "complexity": route.complexity + plan, "skill": route.skill}
+    if route.paths:
+        rows["paths"] = series(route.paths, most=4)
+    return "\n".join(
+        [
+            route_line(route),
+            "",
+            *(f"  {paint(f'{name:11}', 'dim')}{paint(text)}" for name, text in rows.items()),
+        ]
+    )
+
+
+def explanation(decision: Decision) -> Iterator[str]:
+    route, demands = decision.route, decision.demands
+    yield paint("Evidence, strongest first", "bold")
+    width = max((len(each.type) for each in decision.evidence), default=0)
+    for each in decision.evidence:
+        role = "lost" if each.lost else "leads" if each.type == route.task_type else "joins"
+        line = f"  {role:5}  {each.type:{width}}  {each.source:10}  {each.confidence:.2f}  {each.because}"
+        yield paint(f"{line}; but {each.lost}", "dim") if each.lost else paint(line)
+    if not decision.evidence:
+        yield "  No path rule, declared type or signal matched."
+    if route.compound_rule_applied:
+        yield paint(f"The compound rule for {series(route.compound_rule_applied)} applies.")
+    if demands.always_include:
+        yield paint(f"Whatever the pipeline, the detected types bring in {series(demands.always_include)}.")
+    for owed in demands.owed_pipelines:
+        yield paint(
+            f"An author's words cannot lower scrutiny, so what {owed or 'checks only'} would check is checked too."
+        )
+    if demands.approvers:
+        yield paint(f"It waits for the approval of {series(demands.approvers)}.")
+
+
+def skill_trace(choice: SkillChoice) -> Iterator[str]:
+    query = choice.query
+    metadata = f"category={query.category} type={query.task_type} labels={list(query.labels)} text={query.text[:80]!r}"
+    yield paint(f"skill: task: {metadata}")
+    yield from (f"skill: {strategy}: no match" for strategy in choice.passed_over)
+    yield paint(f"skill: {choice.strategy}: {choice.skill}")
+    yield paint(f"skill: chose {choice.skill}")

@@ -1,0 +1,124 @@
+"""A task as text."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from orch_ci.engine.readiness import ALREADY_MADE
+from orch_ci.engine.results import StageResult, TaskResult
+from orch_ci.outcomes import Finding
+from orch_ci.report.routes import route_line
+from orch_ci.report.style import paint
+from orch_ci.routing.task_id import short_id
+from orch_ci.wording import count, shorten
+
+_MARKS = {
+    "success": "✓",
+    "failed": "✗",
+    "cancelled": "✗",
+    "skipped": "-",
+    "waiting": "?",
+    "running": "…",
+    "retrying": "…",
+}
+_FINDINGS_SHOWN = 20
+_LOG_LINES_SHOWN = 15
+
+
+def heading(task: TaskResult) -> str:
+    size = [count(task.commits, "commit")] if task.commits else []
+    size += [count(len(task.paths), "file")] if task.paths and task.kind == "change" else []
+    return "\n".join([" · ".join(filter(None, [paint(task.task_id, "bold"), ", ".join(size)])), route_line(task)])
+
+
+def stage_label(stage: StageResult) -> str:
+    who = ", ".join(filter(None, [stage.agent if stage.agent != stage.id else None, stage.backend]))
+    return f"{stage.id} ({who})" if who else stage.id
+
+
+def stage_line(stage: StageResult, width: int, mark: str = "") -> str:
+    meaning = "warning" if stage.warning else stage.state
+    mark = mark or ("!" if stage.warning and stage.state == "success" else _MARKS.get(stage.state, "·"))
+    time = f"{stage.seconds:.1f} s" if stage.attempts else ""
+    notes = [stage.summary, stage.warning if stage.warning != stage.summary else ""]
+    notes.append(count(stage.attempts, "attempt") if stage.attempts > 1 else "")
+    note = paint(shorten("; ".join(filter(None, notes)), 160), "dim" if meaning in ("skipped", "pending") else "")
+    return f"  {paint(mark, meaning)} {paint(f'{stage_label(stage):{width}}')} {time:>8}   {note}".rstrip()
+
+
+def task_text(task: TaskResult, *, whole: bool = False) -> str:
+    """``whole`` leaves nothing out: no stage, no finding, no output."""
+    return f"{task_body(task, whole=whole)}\n\n{_verdict(task, whole)}"
+
+
+def forecast_text(task: TaskResult) -> str:
+    return f"{task_body(task, whole=True)}\n\nA dry run: nothing was run or recorded."
+
+
+def task_body(task: TaskResult, *, whole: bool = False) -> str:
+    stages = [stage for stage in task.stages if whole or stage.summary != ALREADY_MADE]
+    width = max((len(stage_label(stage)) for stage in stages), default=0)
+    of_stages = {f"{stage.id}: {stage.warning}" for stage in task.stages}
+    sections = [
+        [heading(task)],
+        [stage_line(stage, width) for stage in stages],
+        list(_findings(task.findings, None if whole else _FINDINGS_SHOWN)),
+        *(_outputs(stage) for stage in stages if whole),
+        *(_log(stage, whole) for stage in stages if stage.state == "failed" and _log_says_more(stage, task)),
+        [f"{paint('warning', 'warning')}: {paint(each)}" for each in task.warnings if each not in of_stages],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _findings(findings: Sequence[Finding], most: int | None) -> Iterator[str]:
+    for finding in findings[:most]:
+        message = paint(shorten(finding.message, 300 if most else 5000))
+        yield f"{paint(finding.place or finding.stage, 'bold')}  {paint(finding.severity, finding.severity)}  {message}"
+    if most and findings[most:]:
+        yield f"and {count(len(findings) - most, 'more finding')}"
+
+
+def _outputs(stage: StageResult) -> list[str]:
+    shown = {
+        name: value for name, value in stage.outputs.items() if name not in ("summary", "approved", "score", "proved")
+    }
+    lines = [f"{name}: {_on_one_line(value)}" for name, value in shown.items() if value not in (None, "", [])]
+    return _quoted(f"{stage.id} gave", "\n".join(lines).splitlines())
+
+
+def _on_one_line(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _log_says_more(stage: StageResult, task: TaskResult) -> bool:
+    """A reviewer's log is its reply, which its findings already give."""
+    return not (stage.agent and any(finding.stage == stage.id for finding in task.findings))
+
+
+def _log(stage: StageResult, whole: bool) -> list[str]:
+    return _quoted(f"{stage.id} printed", stage.log.splitlines()[0 if whole else -_LOG_LINES_SHOWN :])
+
+
+def _quoted(title: str, lines: list[str]) -> list[str]:
+    return [paint(f"{title}:", "bold"), *(f"  {paint('│', 'dim')} {paint(line)}" for line in lines)] if lines else []
+
+
+def _verdict(task: TaskResult, whole: bool) -> str:
+    short = short_id(task.task_id)
+    unreviewed = any(stage.summary.startswith("not reviewed") for stage in task.stages)
+    next_step = {
+        "waiting": f"orch-ci approve {short}, then orch-ci resume {short}",
+        "dead_letter": f"orch-ci retry {short}",
+        "running": f"if its runner is gone: orch-ci resume {short}",
+        "routed": f"orch-ci resume {short}",
+    }
+    parts = [
+        task.summary if task.state in ("waiting", "cancelled") else "",
+        count(len(task.warnings), "warning") if task.warnings else "",
+        "not reviewed" if unreviewed else "",
+        f"${task.usage.cost_usd:.2f}" if task.usage.cost_usd else "",
+        count(task.usage.agent_calls, "agent call") if whole and task.usage.agent_calls else "",
+        f"branch {task.branch}" if task.branch else "",
+        "" if whole or task.state == "waiting" else f"orch-ci show {short}",
+        next_step.get(task.state, ""),
+    ]
+    return " · ".join([paint(task.state, task.state), *map(paint, filter(None, parts))])

@@ -1,0 +1,39 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.repo import Repo
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+OF_THE_MACHINE = ("CI", "GIT_", "GITHUB_", "GITLAB_", "ORCH_", "SKILL_", "SURREAL_", "XDG_", "NO_COLOR")
+
+
+@pytest.fixture(autouse=True)
+def bare_machine(tmp_path_factory, monkeypatch):
+    """No CI, no git configuration, and a home and a temporary folder of the test's own."""
+    for name in os.environ:
+        if name.startswith(OF_THE_MACHINE) or name in ("VIRTUAL_ENV", "PYTHONPATH"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("temporary")))
+    monkeypatch.setattr("tempfile.tempdir", None)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.fixture
+def empty_repo(tmp_path):
+    return Repo.create(tmp_path / "shop")
+
+
+@pytest.fixture
+def repo(empty_repo):
+    """A repository on main with two commits, so that the last one is an ordinary change."""
+    empty_repo.commit("Start", {"README.md": "# Shop\n"})
+    empty_repo.commit("Say hello", {"src/app.py": "print('hello')\n"})
+    return empty_repo
