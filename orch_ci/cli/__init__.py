@@ -1,4 +1,4 @@
-"""The command line. Each command is a file here, imported when it is used: parse, call, render."""
+"""The command line. A command is imported when it is used."""
 
 import os
 from importlib import import_module
@@ -9,27 +9,14 @@ import click
 from orch_ci import __version__
 from orch_ci.cli.boundary import Boundary
 
-COMMANDS = (
-    "run",
-    "route",
-    "validate",
-    "init",
-    "status",
-    "show",
-    "resume",
-    "retry",
-    "cancel",
-    "approve",
-    "reject",
-)
-
 
 class _Commands(Boundary):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return sorted(file.stem for file in Path(__file__).with_name("commands").glob("[!_]*.py"))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"orch_ci.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        known = cmd_name in self.list_commands(ctx)
+        return import_module(f"orch_ci.cli.commands.{cmd_name}").command if known else None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
