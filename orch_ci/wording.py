@@ -1,9 +1,11 @@
 """Numbers, lists and other people's text, as they read in a sentence."""
 
 import re
+import string
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_IN_A_WORD = string.ascii_letters + string.digits + string.punctuation
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -25,9 +27,11 @@ def series(items: Iterable[str], joiner: str = "and", *, most: int = 12) -> str:
 
 
 def shorten(text: str, width: int) -> str:
-    """The text on one line, of at most ``width`` characters."""
-    line = " ".join(text[: width * 4].split())
-    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+    """The text on one line, of at most ``width`` characters. It ends between words: half a secret is not masked."""
+    line = " ".join(text.split(maxsplit=width)[:width])
+    if len(line) <= width:
+        return line
+    return (line[:width].rstrip(_IN_A_WORD) or line[:8])[: width - 1].rstrip() + "…"
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

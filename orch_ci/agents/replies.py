@@ -14,6 +14,7 @@ from orch_ci.wording import shorten
 _EXTRAS = ("summary", "risks", "recommendations")
 _OUR_KEYS = {*_EXTRAS, "findings", "approved", "blocking_issues", "unchanged", "error", "is_error"}
 _OBJECT_START = re.compile(r'\{\s*["}]')
+_REFUSAL = re.compile(r"""\bapproved["'*]{0,2}\s?[:=]\s?["']?(false|no)\b""", re.I)  # Valid JSON or not.
 _MOST_FALSE_STARTS = 200
 _SEVERITY_WORDS: dict[str, Severity] = {
     **{severity: severity for severity in SEVERITIES},
@@ -66,7 +67,7 @@ def read_reply(text: str, wanted: Collection[str], *, reviews: bool) -> Reply:
             raise _unreadable(f"reports an error: {shorten(_text(answer.get('error') or answer.get('result')), 200)}")
     verdicts = [answer for answer in answers if "approved" in answer or answer.get("blocking_issues")]
     answer = (verdicts if reviews and verdicts else answers)[-1]
-    verdict = _own_verdict(verdicts) if reviews and (verdicts or not wanted) else None
+    verdict = _own_verdict(verdicts, text) if reviews and (verdicts or not wanted) else None
     outputs = {name: answer[name] for name in (*wanted, *_EXTRAS) if answer.get(name) is not None}
     if verdict:  # A review's verdict is whatever the stage calls its output.
         outputs = {
@@ -108,12 +109,12 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
             yield json.loads(json.dumps(found, ensure_ascii=False).encode(errors="replace"), parse_constant=str)
 
 
-def _own_verdict(answers: list[dict[str, Any]]) -> Verdict:
+def _own_verdict(answers: list[dict[str, Any]], text: str) -> Verdict:
     """The last is the reviewer's own, if it refuses. An approval after a refusal could be either's quotation."""
     if not answers:
         raise _unreadable('has no "approved"')
     verdict = _verdict(answers[-1])
-    if verdict.passes and not all(_verdict(answer).passes for answer in answers):
+    if verdict.passes and (_REFUSAL.search(text) or not all(_verdict(answer).passes for answer in answers)):
         raise _unreadable("holds verdicts that disagree")
     return verdict
 

@@ -12,6 +12,7 @@ from orch_ci.config.problems import Level, Problem
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 50
 MAX_NODES = 100_000
+_TOO_DEEP = f"the file is nested over {MAX_DEPTH} levels deep"
 
 Where = Sequence[str | int]
 _Loader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -87,15 +88,17 @@ def _as_yaml(content: bytes) -> bytes:
 
 def _parse(document: Document, content: bytes) -> None:
     _refuse_excess(content)
-    loader = _Loader(content)
-    root = loader.get_single_node()
-    if root is None or root.tag == _TAG + "null":
+    roots = [node for node in yaml.compose_all(content, _Loader) if node.tag != _TAG + "null"]
+    if roots[1:]:
+        raise _RefusedError(roots[1].start_mark, "syntax", "a second document starts here\nRemove the --- above.")
+    if not roots:
         raise _RefusedError(None, "empty-file", "the file is empty\nFill it in, or delete it to use the default.")
+    root = roots[0]
     for node in _nodes(root, set(), document.aliased):
         _tidy(node, document)
     document.root = root
     try:
-        document.data = _without_blanks(loader.construct_document(root))
+        document.data = _without_blanks(yaml.constructor.SafeConstructor().construct_document(root))
     except (ValueError, KeyError) as error:
         raise _RefusedError(None, "syntax", f"a value cannot be read: {error}\nPut it in quotes.") from None
 
@@ -124,7 +127,7 @@ def _refuse_excess(content: bytes) -> None:
             message = f"the file has over {MAX_NODES:,} values once its aliases are expanded\nUse fewer of them."
             raise _RefusedError(event.start_mark, "too-large", message)
         if deepest > MAX_DEPTH:
-            raise _RefusedError(event.start_mark, "too-deep", f"the file is nested over {MAX_DEPTH} levels deep")
+            raise _RefusedError(event.start_mark, "too-deep", _TOO_DEEP)
 
 
 def _nodes(node: yaml.Node, seen: set[yaml.Node], again: set[yaml.Node]) -> Iterator[yaml.Node]:
@@ -175,12 +178,12 @@ def _explain(error: yaml.MarkedYAMLError, content: bytes) -> tuple[Any, str, str
     if b"\t" in line[: len(line) - len(line.lstrip())]:
         return mark, "tab-indent", "a tab is used as indentation\nYAML allows only spaces there."
     said = f"{error.context or ''} {error.problem or ''}"
+    if "nesting depth" in said:  # The parser reads ahead, and can meet its own limit before we meet ours.
+        return mark, "too-deep", _TOO_DEEP
     advice = "Check the indentation, brackets and quotes from here upward."
     if "alias" in said:
         advice = "Put a value that starts with * in quotes."
     elif "mapping values" in said:
         advice = 'Put a value that holds ": " in quotes, or check the indentation.'
-    elif "single document" in said:
-        advice = "Remove the second ---."
     context = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
     return mark, "syntax", f"{error.problem}{context}\n{advice}"

@@ -26,6 +26,8 @@ class ExpressionError(Exception):
 
 
 def parse_expression(text: str) -> ast.Expression:
+    if not text.strip():
+        raise ExpressionError("it is empty")
     if len(text) > _LONGEST:
         raise ExpressionError(f"it is over {_LONGEST:,} characters long")
     try:

@@ -67,7 +67,7 @@ def _check_ids(pipeline: Pipeline, document: Document) -> bool:
             for position, name in enumerate(getattr(stage, key)):
                 instead = "" if key == "needs" else "It is ignored."
                 check_name(document, ("stages", index, key, position), "stage", name, pipeline.by_id, instead=instead)
-    return len(first) == len(pipeline.stages)
+    return all(first[stage.id] == index for index, stage in enumerate(pipeline.stages) if stage.id)
 
 
 def _check_acyclic(pipeline: Pipeline, document: Document) -> bool:

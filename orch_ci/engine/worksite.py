@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from orch_ci.engine.definition import Definition
 from orch_ci.engine.local import remove_tree
 from orch_ci.engine.project import Project
+from orch_ci.git.change import TouchedFile
 from orch_ci.git.repository import Repository
 from orch_ci.git.worktree import Worktree, edited_files, tracked_files, untracked_files
 from orch_ci.wording import series
@@ -28,6 +29,9 @@ class Place:
     worktree: Worktree | None = None
     reusable: bool = True
     warning: str | None = None
+
+    def changes(self) -> tuple[TouchedFile, ...]:
+        return self.worktree.changes() if self.worktree else ()
 
 
 Prepare = Callable[[Place], None]
@@ -82,7 +86,7 @@ class Worksite:
         worktree = Worktree(repository, path, commit, self._definition.branch)
         if prepare:
             prepare(Place(path))
-            worktree.keep_untracked()
+            worktree.mark_prepared()
         return Place(path, _virtual_environment(path) or _import_path(repository, path, commit), worktree)
 
     def _checkout(self, commit: str) -> Place | None:

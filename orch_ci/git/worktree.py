@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from orch_ci.git.change import TouchedFile, files_between
 from orch_ci.git.repository import Repository, run_git
 
 # What running a project leaves behind, even where its .gitignore does not say so.
@@ -34,15 +35,20 @@ class Worktree:
         self.path = path
         self._view = replace(repository, root=path, index=path.with_suffix(".index"))
         self._prepared: set[bytes] = set()
+        self._baseline = commit
         self._view.git("read-tree", "--reset", "-u", commit)
         self._make_git_folder(commit, branch)
 
-    def keep_untracked(self) -> None:
-        """What is untracked now belongs to the environment: no snapshot will hold it."""
+    def mark_prepared(self) -> None:
+        """What has been done here so far belongs to the environment, and is not measured."""
         self._prepared = set(untracked_files(self._view))
+        self._baseline = self._snapshot()
 
-    def snapshot(self) -> str:
-        """The tree of what the folder holds now, whatever was committed or checked out in it."""
+    def changes(self) -> tuple[TouchedFile, ...]:
+        """By what the folder holds, whatever was committed or checked out in it."""
+        return files_between(self._view, self._baseline, self._snapshot())
+
+    def _snapshot(self) -> str:
         self._view.git("add", "--update")
         # A name that ends in a slash is a repository of its own.
         new = [name for name in untracked_files(self._view) if name not in self._prepared and name[-1:] != b"/"]

@@ -10,7 +10,7 @@ from orch_ci.agents.prompts import Brief, write_prompt
 from orch_ci.agents.replies import Reply, read_reply
 from orch_ci.config.pipeline import CODE_CHANGES
 from orch_ci.engine.attempt import Attempt, Outcome
-from orch_ci.engine.stages.edits import measure, with_edit
+from orch_ci.engine.stages.edits import with_edit
 from orch_ci.outcomes import Finding, Usage
 from orch_ci.wording import series
 
@@ -21,7 +21,7 @@ def ask_agent(attempt: Attempt) -> Outcome:
         brief = _brief(attempt, place.directory)
         reply = _ask(attempt, brief, place.variables)
         warnings = [] if brief.skill else [f"the skill {_skill_name(attempt)} was not found"]
-        if not edits and (dropped := measure(attempt, place).files):
+        if not edits and (dropped := place.changes()):
             warnings.append(
                 f"it may only read; its edits to {series((file.path for file in dropped), most=3)} were dropped"
             )

@@ -11,20 +11,16 @@ from orch_ci.engine.attempt import Attempt, Edit, Outcome
 from orch_ci.engine.checks.inspection import Inspection
 from orch_ci.engine.checks.secrets import find_secrets
 from orch_ci.engine.worksite import Place
-from orch_ci.git.change import LINK, Change, files_between
+from orch_ci.git.change import LINK, Change
+from orch_ci.git.commits import tree_with
 from orch_ci.outcomes import Finding, StageError
 from orch_ci.wording import count, series
 
 
-def measure(attempt: Attempt, place: Place) -> Edit:
-    assert place.worktree, "only a private worktree is measured"
-    tree, start = place.worktree.snapshot(), attempt.task.tip
-    return Edit(start, tree, files_between(attempt.project.repository, start, tree))
-
-
 def with_edit(attempt: Attempt, place: Place, outcome: Outcome, unchanged: str | None = None) -> Outcome:
     """The outcome with the stage's edit, which is all or nothing. ``unchanged`` is its reason for making none."""
-    edit = measure(attempt, place)
+    start, files = attempt.task.tip, place.changes()
+    edit = Edit(start, tree_with(attempt.project.repository, start, files), files)
     if refused := tuple(_violations(attempt, place, edit)):
         summary = f"its edits were undone: {series((finding.place for finding in refused), most=3)}"
         return Outcome(summary, findings=refused, error_kind="security_violation")
