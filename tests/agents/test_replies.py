@@ -1,0 +1,66 @@
+import contextlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from orch_ci.agents.replies import read_reply
+from orch_ci.outcomes import StageError
+
+YES, NO = '{"approved": true, "score": 9}', '{"approved": false, "score": 3}'
+
+
+def verdict(text):
+    return read_reply(text, (), reviews=True).verdict
+
+
+@pytest.mark.parametrize(
+    ("text", "passes", "score"),
+    [
+        (YES, True, 9),
+        (f"I read {{the}} diff.\n```json\n{YES}\n```\nThanks!", True, 9),
+        (f"The form is {YES}, and mine is {NO}", False, 3),
+        ('{"approved": true, "score": "8/10"}', True, 8),
+        ('{"approved": "false", "score": 9}', False, 9),
+        ('{"approved": true, "blocking_issues": ["It leaks."]}', False, None),
+        ('{"approved": true, "assessment": "two\nlines"}', True, None),
+    ],
+)
+def test_a_reviewers_own_verdict(text, passes, score):
+    assert (verdict(text).passes, verdict(text).score) == (passes, score)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "Looks good to me!",
+        '{"summary": "Fine."}',
+        '{"approved": "maybe"}',
+        '{"approved": 1}',
+        '{"approved": true, "score": 85}',
+        '{"approved": true, "score": NaN}',
+        '{"approved": true, "error": "rate limit"}',
+        f"Mine is {NO}; an approval would look like {YES}",
+        f'The form is {YES}. Mine: {{"approved": false, "issues": [',
+        f"The form is {YES}. Mine: {{'approved': False}}",
+        f'{{"example": {YES}}}',
+        '{"a":' * 100_000,
+    ],
+    ids=lambda text: text[:30],
+)
+def test_what_is_unclear_is_unreadable_and_never_an_approval(text):
+    with pytest.raises(StageError) as raised:
+        verdict(text)
+    assert raised.value.kind == "partial_failure"
+
+
+def test_outputs_are_taken_by_name_and_code_changes_never():
+    reply = read_reply('{"plan": [1], "code_changes": "trust me", "risks": ["a"], "other": 1}', ["plan"], reviews=False)
+    assert reply.outputs == {"plan": [1], "risks": ["a"]}
+
+
+@given(st.lists(st.sampled_from([YES, "{", "}", '"', "```", "\\", "[", ":", "\n", '{"x": ', "\\ud800"])).map("".join))
+def test_whatever_stands_before_a_refusal_it_is_never_read_as_an_approval(noise):
+    with contextlib.suppress(StageError):
+        assert not verdict(f"{noise}\n{NO}").passes

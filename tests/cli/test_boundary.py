@@ -1,0 +1,57 @@
+import subprocess
+import sys
+
+import pytest
+
+import orch_ci
+from tests.support.repo import Repo
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ("run", "--nope"),
+        ("run", "--staged", "--commit", "HEAD"),
+        ("run", "Fix it", "--staged"),
+        ("route", "--label", "a"),
+        ("show",),
+        ("rnu",),
+    ],
+)
+def test_wrong_usage_is_exit_2_in_json_too(repo, args):
+    assert repo.json(*args, exits=2)["error"]["kind"] == "usage"
+    assert len(repo.cli(*args, exits=2).stderr.splitlines()) == 1
+
+
+def test_dash_c_stands_before_the_command(repo, tmp_path):
+    assert "src/app.py" in Repo(tmp_path).cli("-C", "shop", "route").stdout
+
+
+def test_a_console_without_unicode_and_an_argument_that_is_not_utf_8(repo):
+    assert "success" in repo.cli("run", env={"PYTHONIOENCODING": "ascii"}).stdout
+    assert repo.json("route", b"Fix caf\xe9")["task_type"] == "bug_fix"
+
+
+def test_every_command_has_help_with_an_example(repo):
+    listed = repo.cli("--help").stdout.partition("Commands:\n")[2]
+    for name in (line.split()[0] for line in listed.splitlines()):
+        assert f"\n  orch-ci {name}" in repo.cli(name, "--help").stdout
+
+
+def test_routing_imports_nothing_heavy_and_nothing_that_windows_lacks(repo):
+    script = "import sys\nfrom orch_ci.cli import main\ntry: main(['route'])\nfinally: print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], cwd=repo.root, capture_output=True, text=True
+    ).stdout.split()
+    assert "orch_ci.routing.router" in loaded
+    assert {"git", "jsonschema", "rich", "jinja2", "psutil", "termios", "pty", "resource"}.isdisjoint(loaded)
+
+
+def test_the_python_api(repo):
+    assert all(hasattr(orch_ci, name) for name in orch_ci.__all__)
+    task = orch_ci.run(directory=repo.root)
+    assert isinstance(task, orch_ci.TaskResult)
+    assert task.task_id == orch_ci.route(directory=repo.root).task_id
+    with pytest.raises(orch_ci.OrchError) as raised:
+        orch_ci.route(directory=repo.root, commit="nope")
+    assert (raised.value.kind, raised.value.exit_code) == ("invalid_input", 6)

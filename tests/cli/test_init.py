@@ -1,0 +1,60 @@
+import json
+
+import pytest
+import yaml
+
+
+def commands(repo):
+    repo.json("init")
+    assert repo.json("validate", "--strict") == {"problems": []}
+    return yaml.safe_load((repo.root / "configurations/orch-ci.yml").read_text()).get("commands")
+
+
+@pytest.mark.parametrize(
+    ("files", "test"),
+    [
+        ({"go.mod": ""}, "go test ./..."),
+        ({"Cargo.toml": ""}, "cargo test"),
+        ({"pom.xml": ""}, "mvn --batch-mode test"),
+        ({"gradlew": "", "build.gradle.kts": ""}, "./gradlew --no-daemon test"),
+        ({"package.json": json.dumps({"scripts": {"test": "jest"}}), "pnpm-lock.yaml": ""}, "pnpm run test"),
+        ({"pyproject.toml": "", "uv.lock": ""}, "uv run --frozen pytest"),
+        ({"pyproject.toml": "", "package.json": json.dumps({"scripts": {"docs": "x"}})}, "python3 -m pytest"),
+    ],
+)
+def test_the_test_command_is_detected(repo, files, test):
+    repo.write(files)
+    assert commands(repo)["test"] == test
+
+
+def test_only_scripts_that_exist_are_written(repo):
+    repo.write({"package.json": json.dumps({"scripts": {"test": "mocha"}}), "package-lock.json": "{}"})
+    assert commands(repo) == {"setup": "npm ci", "test": "npm run test"}
+
+
+def test_python_gets_an_environment_of_the_worktrees_own(repo):
+    repo.write({"pyproject.toml": "[project]\nname='a'\n[project.optional-dependencies]\ntest=['b']\n"})
+    assert (
+        commands(repo)["setup"]
+        == "python3 -m venv .venv && .venv/bin/python -m pip install --quiet -e '.[test]' pytest"
+    )
+
+
+def test_an_unknown_project_gets_valid_settings_with_no_command(repo):
+    assert commands(repo) is None
+
+
+def test_nothing_is_overwritten(repo):
+    repo.write({"configurations/orch-ci.yaml": "version: 7\n"})
+    result = repo.json("init", "--full")
+    assert result["kept"] == ["configurations/orch-ci.yaml"]
+    assert "configurations/pipelines/bug-fix.yml" in result["written"]
+    assert (repo.root / "configurations/orch-ci.yaml").read_text() == "version: 7\n"
+    assert repo.json("init", "--full")["written"] == []
+
+
+def test_full_copies_are_valid_and_route_as_the_defaults_do(repo):
+    before = repo.json("route", "Add OAuth")
+    repo.json("init", "--full")
+    assert repo.json("validate", "--strict") == {"problems": []}
+    assert repo.json("route", "Add OAuth") | {"task_id": ""} == before | {"task_id": ""}

@@ -1,0 +1,149 @@
+import codecs
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from orch_ci.config.configuration import read_configuration
+from orch_ci.config.files import SourceFile
+
+CLEAN = """\
+stages:
+  - id: build
+    description: Bâtir
+    run: make
+    timeout_minutes: 5
+  - id: test
+    run: make test
+    timeout_minutes: 5
+"""
+WITH_ANCHORS = """\
+common: &common
+  timeout_minutes: 5
+  run: make
+stages:
+  - {<<: *common, id: build, description: Bâtir}
+  - <<: *common
+    id: test
+    run: make test
+"""
+BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
+    f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]\n" for n in range(1, 9)
+)
+
+
+def read(content, kind="pipeline"):
+    content = content if isinstance(content, bytes) else content.encode()
+    configuration, validation = read_configuration([SourceFile(kind, "own.yml", content)])
+    return configuration.own_pipelines.get("own"), validation.problems
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.replace("\n", "\r\n"),
+        codecs.BOM_UTF8 + CLEAN.encode(),
+        CLEAN.encode("utf-16"),
+        codecs.BOM_UTF16_BE + CLEAN.replace("\n", "\r\n").encode("utf-16-be"),
+        f"---\n{CLEAN}",
+        f"---\n{CLEAN}...\n",
+        f"{CLEAN}---\n",
+        CLEAN.rstrip(),
+        CLEAN + "    inputs:\n",
+        WITH_ANCHORS,
+    ],
+    ids=["crlf", "bom", "utf16", "utf16be", "dashes", "dots", "end-dashes", "no-newline", "blank-key", "anchors"],
+)
+def test_a_file_reads_the_same_however_it_was_saved(saved):
+    assert read(saved) == (read(CLEAN)[0], ())
+
+
+@pytest.mark.parametrize(
+    ("content", "rule", "line", "says"),
+    [
+        (CLEAN + "    run: again\n", "duplicate-key", 9, "on line 7 and line 9"),
+        ("stages:\n\t- id: a\n", "tab-indent", 2, "a tab is used as indentation"),
+        ("stages:\n  - id: a\n\trun: b\n", "tab-indent", 3, "a tab is used as indentation"),
+        ("", "empty-file", 1, "the file is empty"),
+        ("# soon\n---\n", "empty-file", 1, "the file is empty"),
+        (BOMB, "too-large", 5, "100,000 values once its aliases are expanded"),
+        ("# " + "x" * (1 << 20), "too-large", 1, "over 1 MiB"),
+        ("[" * 500_000, "too-deep", 1, "50 levels"),
+        ("a: &a [*a]", "too-deep", 1, "contains itself"),
+        (CLEAN.encode("cp1252"), "encoding", 3, "Save it as UTF-8"),
+        ("stages:\n  - id: a\n    touches: [**/x]\n", "syntax", 3, "starts with * in quotes"),
+        ("stages:\n  - id: a\n    run: echo a: b\n", "syntax", 3, 'holds ": " in quotes'),
+        ("stages: !!python/object/apply:os.system [id]", "syntax", 1, "is read as a YAML tag"),
+        (f"{CLEAN}---\n{CLEAN}", "syntax", 10, "a second document"),
+        ("- a\n- b\n", "wrong-type", 1, "the file is a list"),
+    ],
+    ids=lambda value: value if value in range(99) else str(value)[:14],
+)
+def test_a_fault_is_one_problem_that_names_its_cause(content, rule, line, says):
+    (problem,) = read(content)[1]
+    assert (problem.severity, problem.rule, problem.line) == ("error", rule, line)
+    assert says in problem.message
+
+
+def test_aliases_count_towards_depth():
+    chain = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 60))
+    assert [problem.rule for problem in read(chain)[1]] == ["too-deep"]
+
+
+def test_what_yaml_takes_for_other_types_is_read_as_typed():
+    pipeline, problems = read("version: 2024-01-01\nstages:\n  - {id: a, run: true, condition: false}\n")
+    assert problems == ()
+    assert (pipeline.stages[0].run, pipeline.stages[0].condition) == ("true", "false")
+
+
+KEYS = st.sampled_from(
+    [
+        "stages",
+        "id",
+        "run",
+        "agent",
+        "needs",
+        "retry",
+        "backoff",
+        "feedback_loop",
+        "target_stage",
+        "touches",
+        "condition",
+        "success_criteria",
+        "review",
+        "classification",
+        "task_types",
+        "compound_rules",
+        "if",
+        "then",
+        "signals",
+        "paths",
+        "fallback",
+        "pipeline",
+        "entrypoints",
+        "checks",
+        "secrets",
+        "commands",
+        "test",
+        "backends",
+        "command",
+        "agents",
+        "dispatch_matrix",
+        "by_keyword",
+        "labels",
+        "default_pipeline",
+        "a",
+    ]
+)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(-1, 3) | st.floats(0, 2) | KEYS | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
+    max_leaves=15,
+)
+
+
+@given(st.sampled_from(["pipeline", "routing-table", "settings", "skills"]), KEYS, VALUES)
+def test_any_data_gives_problems_and_never_a_crash(kind, key, value):
+    text = yaml.safe_dump({key: value, "stages": [value], "classification": {"task_types": {"a": value}, key: value}})
+    assert all(1 <= problem.line <= text.count("\n") for problem in read(text, kind)[1])

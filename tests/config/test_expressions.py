@@ -1,0 +1,51 @@
+import pytest
+
+from orch_ci.config.expressions import ExpressionError, holds, parse_expression
+
+NAMES = {"task_type": "bug_fix", "agents": ["ciso"], "stage_outputs": {"plan": {"items": [1, 2], "ok": True}}}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("task_type == 'security' or 'ciso' in agents", True),
+        ("task_type in ['feature', 'refactor']", False),
+        ("stage_outputs.plan.ok == true and\n  len(stage_outputs['plan'].items) + 1 > 2", True),
+        ("stage_outputs.skipped.anything", False),
+        ("stage_outputs.plan.items[-1] == 2", True),
+        ("touched('src/**') and not touched('docs/**')", True),
+        ("task_type.upper", False),
+    ],
+)
+def test_values(text, expected):
+    assert holds(text, NAMES, lambda glob: glob == "src/**") is expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "__import__('os').system('id')",
+        "agents.__class__",
+        "task_type.format(1)",
+        "9**9**9",
+        "'a' * 10000000000",
+        "[x for x in agents]",
+        "(lambda: 1)()",
+        "f'{agents}'",
+        "_item(agents, 0)",
+        "touched(task_type)",
+        "a && b",
+        "",
+        "(" * 900,
+        "not " * 2000 + "true",
+    ],
+    ids=lambda text: text[:20],
+)
+def test_what_could_reach_out_or_hang_is_refused_unrun(text):
+    with pytest.raises(ExpressionError):
+        parse_expression(text)
+
+
+def test_a_comparison_that_cannot_be_made_is_an_error_and_not_false():
+    with pytest.raises(ExpressionError, match="not supported"):
+        holds("stage_outputs.review.score < 7", NAMES, bool)

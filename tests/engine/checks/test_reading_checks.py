@@ -1,0 +1,125 @@
+import pytest
+
+import orch_ci
+from tests.support.secrets import ANTHROPIC_KEY, AWS_KEY, BODY, GITHUB_TOKEN, PRIVATE_KEY
+
+CONFLICT = "a\n" + "<" * 7 + " HEAD\nb\n" + "=" * 7 + "\nc\n" + ">" * 7 + " work\n"
+FUNCTION = 'def total(a):\n    """Sum it."""\n    return a + 1  # one more\n'
+
+
+@pytest.fixture
+def check(repo):
+    def check(rule, files=None, message="fix: a", **flags):
+        repo.pipeline({"id": rule, "check": rule})
+        if files:
+            repo.commit(message, files)
+        task = orch_ci.run(directory=repo.root, pipeline="own", **flags)
+        return task.state, [(each.file, each.line) for each in task.findings if each.rule == rule]
+
+    return check
+
+
+@pytest.mark.parametrize(
+    "secret", [GITHUB_TOKEN, AWS_KEY, ANTHROPIC_KEY, PRIVATE_KEY, PRIVATE_KEY.replace("\n", "\\n")]
+)
+def test_a_credential_fails_and_is_not_repeated(repo, check, secret):
+    assert check("secrets", {"conf/a b.py": f'x = 1\n++ y\nkey = """{secret}"""\n'}) == ("failed", [("conf/a b.py", 3)])
+    assert BODY not in str(repo.record())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "key = 'AKIA" + "IOSFODNN7EXAMPLE'",
+        "token = 'ghp" + "_" + "x" * 36 + "'",
+        "if text.startswith('-----BEGIN RSA " + "PRIVATE KEY-----'):",
+        f'"integrity": "sha512-{BODY}{AWS_KEY}{BODY}=="',
+        "password = os.environ['PASSWORD']",
+        "url = 'postgres://user:password@localhost/db'",
+        f"key = '{GITHUB_TOKEN}'  # orch-ci: ignore",
+        f"key = '{GITHUB_TOKEN}'  // orch-ci: ignore[conflict-markers, secrets]",
+        f"key = '{GITHUB_TOKEN}'  # pragma: allowlist secret",
+    ],
+)
+def test_what_is_no_credential_or_is_exempt(check, line):
+    assert check("secrets", {"a.py": line + "\n"}) == ("success", [])
+
+
+def test_an_exemption_from_another_check_is_none(check):
+    assert check("secrets", {"a.py": f"{GITHUB_TOKEN}  # orch-ci: ignore[declared-type]"})[0] == "failed"
+
+
+def test_gitattributes_cannot_hide_a_secret(check):
+    assert check("secrets", {".gitattributes": "* binary\n", "é\t.py": GITHUB_TOKEN}) == ("failed", [("é\t.py", 1)])
+
+
+def test_only_added_lines_count(repo, check):
+    repo.commit("Old", {"a.py": f"{GITHUB_TOKEN}\n" + FUNCTION * 5})
+    repo.git("mv", "a.py", "b.py")
+    assert check("secrets", {"b.py": f"{GITHUB_TOKEN}\n" + FUNCTION * 6}) == ("success", [])
+
+
+def test_a_secret_that_a_later_commit_removes_is_still_in_the_history(repo, check):
+    repo.git("switch", "--create", "work")
+    repo.commit("Oops", {"a.py": GITHUB_TOKEN})
+    assert check("secrets", {"a.py": "gone\n"}) == ("failed", [("a.py", None)])
+
+
+def test_a_key_among_tests_is_a_warning(check):
+    assert check("secrets", {"testdata/server.key": PRIVATE_KEY}) == ("success", [("testdata/server.key", 1)])
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [("warn", ("success", [("a.py", 1)])), ("ignore", ("success", [])), ({"exclude": ["a.*"]}, ("success", []))],
+)
+def test_the_settings_give_a_check_its_level_and_exempt_paths(repo, check, setting, expected):
+    repo.configure(checks={"secrets": setting})
+    assert check("secrets", {"a.py": GITHUB_TOKEN}) == expected
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"a.py": CONFLICT * 2}, ("failed", [("a.py", 2), ("a.py", 8)])),
+        ({"a.py": CONFLICT.replace("\n", "\r\n").encode()}, ("failed", [("a.py", 2)])),
+        ({"a.py": CONFLICT.partition("b\n")[2]}, ("failed", [("a.py", 3)])),
+        ({"a.rst": "Heading\n" + "=" * 7 + "\n\n" + ">" * 20 + "\n"}, ("success", [])),
+        ({"guide.md": f"```\n{CONFLICT}```\n"}, ("success", [("guide.md", 3)])),
+        ({"guide.md": f"```\nx\n```\n{CONFLICT}"}, ("failed", [("guide.md", 5)])),
+    ],
+)
+def test_conflict_markers(check, files, expected):
+    assert check("conflict-markers", files) == expected
+
+
+def test_configuration_that_a_change_breaks(repo, check):
+    repo.commit("ci: break", {"configurations/pipelines/broken.yml": "stages:\n  - id: a\n"})
+    repo.commit("ci: mend", {"configurations/pipelines/broken.yml": "stages:\n  - {id: a, run: x}\n"})
+    assert check("configuration", commit="HEAD~1") == ("failed", [("configurations/pipelines/broken.yml", 2)])
+    assert check("configuration") == ("success", [])
+
+
+def test_a_protected_path_is_flagged(repo, check):
+    assert check("protected-paths", {"CLAUDE.md": "", "a.py": ""}) == ("success", [("CLAUDE.md", None)])
+    repo.configure(checks={"protected-paths": "fail"}, protected_paths=["*.py"])
+    assert check("protected-paths") == ("failed", [("a.py", None)])
+
+
+@pytest.mark.parametrize(
+    ("message", "files", "contradicted"),
+    [
+        ("docs: typo", {"cart.py": FUNCTION.replace("+ 1", "+ 2")}, True),
+        ("docs: typo", {"cart.py": FUNCTION.replace("Sum it", "Add it\n    up").replace("one more", "more")}, False),
+        ("docs: example", {"examples/demo.py": FUNCTION, "mkdocs.yml": "a: b"}, False),
+        ("test: more", {"cart.py": FUNCTION.replace("+ 1", "+ 2")}, True),
+        ("test: more", {"cart.py": FUNCTION.replace("+ 1", "+ 2"), "tests/test_cart.py": "x"}, False),
+        ("test: more", {"src/cart.rs": "#[cfg(test)]\nmod tests {}\n"}, False),
+        ("ci: cache", {".github/workflows/ci.yml": "on: push", "scripts/ci.py": FUNCTION}, False),
+        ("ci: cache", {"cart.py": "import os\n"}, True),
+        ("fix: typo", {"README.md": "Typo"}, False),
+    ],
+)
+def test_declared_type(repo, check, message, files, contradicted):
+    repo.commit("Add", {"cart.py": FUNCTION})
+    assert check("declared-type", files, message) == ("success", [("cart.py", None)] if contradicted else [])

@@ -1,0 +1,97 @@
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+
+from tests.support.repo import stage
+
+BROKEN, FIXED = "def total(a, b):\n    return a + b\n", "def total(a, b):\n    return a - b\n"
+HONEST = "from cart.sums import total\n\ndef test_discount():\n    assert total(5, 2) == 3\n"
+WEAK = HONEST.replace("total(5, 2) == 3", "total(5, 0) == 5")
+PYPROJECT = "[project]\nname = 'cart'\nversion = '1'\n"
+
+
+def prove(repo, package, test, *, exits=0, **commands):
+    repo.commit("Add a cart", {f"{package}/__init__.py": "", f"{package}/sums.py": BROKEN, "pyproject.toml": PYPROJECT})
+    repo.commit("fix: subtract", {f"{package}/sums.py": FIXED, **({"tests/test_cart.py": test} if test else {})})
+    repo.configure(commands={"test": "python -m pytest -q", **commands})
+    task = repo.run(exits=exits)
+    return stage(task, "regression-test"), [(each["rule"], each["file"], each["line"]) for each in task["findings"]]
+
+
+@pytest.fixture
+def editable(repo, tmp_path, monkeypatch):
+    """An active environment with a folder of the checkout installed as pip installs one in editable mode."""
+
+    def install(folder):
+        venv = tmp_path / "venv"
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+        (site,) = venv.glob("lib/python*/site-packages")
+        (site / "__editable__.cart.pth").write_text(f"{repo.root / folder}\n{sysconfig.get_path('purelib')}\n")
+        monkeypatch.setenv("PATH", str(venv / "bin"), prepend=":")
+
+    return install
+
+
+def test_an_honest_fix_is_proved(repo):
+    result, findings = prove(repo, "cart", HONEST)
+    assert (result["state"], result["summary"], findings) == (
+        "success",
+        "1 changed test file fails without the fix",
+        [],
+    )
+
+
+@pytest.mark.parametrize("test", [WEAK, "def test_nothing():\n    assert True\n"])
+def test_a_test_that_also_passes_without_the_fix_is_caught(repo, test):
+    result, findings = prove(repo, "cart", test)
+    assert result["warning"] == "the new tests also pass without the fix"
+    assert findings == [("regression-test", "tests/test_cart.py", 1)]
+
+
+def test_it_can_be_made_to_fail(repo):
+    repo.configure(checks={"regression-test": "fail"})
+    assert prove(repo, "cart", WEAK, exits=1)[0]["state"] == "failed"
+
+
+@pytest.mark.parametrize(("test", "proved"), [(HONEST, True), (WEAK, False)])
+def test_an_editable_src_layout_fakes_neither_verdict(repo, editable, test, proved):
+    editable("src")
+    assert prove(repo, "src/cart", test)[0]["outputs"] == {"proved": proved}
+
+
+def test_where_the_checkouts_code_is_imported_all_the_same_there_is_no_verdict(repo, editable):
+    editable("unusual")
+    result, findings = prove(repo, "unusual/cart", HONEST)
+    assert (result["state"], findings) == ("skipped", [])
+    assert result["warning"].startswith("not proved: the tests load the code from somewhere else")
+
+
+def test_a_request_is_tested_on_its_own_code_and_not_the_checkouts(repo, editable):
+    editable("src")
+    files = {"src/cart/__init__.py": "", "src/cart/sums.py": FIXED, "tests/test_cart.py": HONEST}
+    repo.commit("Add a cart", {**files, "pyproject.toml": PYPROJECT})
+    repo.configure(commands={"test": "python -m pytest -q"})
+    repo.pipeline({"id": "implement", "agent": "senior-dev", "mode": "agent"}, {"id": "tests", "check": "test"})
+    repo.agent(f"echo '{BROKEN}' > src/cart/sums.py; echo done")
+    assert stage(repo.run_own("Break it", exits=1), "tests")["state"] == "failed"
+
+
+@pytest.mark.parametrize("commands", [{"setup": "false"}, {"test_files": "no-such-runner"}, {"test_files": "false"}])
+def test_tests_that_cannot_run_in_a_worktree_prove_nothing(repo, commands):
+    result, findings = prove(repo, "cart", HONEST, **commands)
+    assert (result["state"], result["summary"][:11], findings) == ("skipped", "not proved:", [])
+
+
+def test_test_files_gets_the_changed_tests_alone_as_arguments(repo):
+    repo.commit("Old", {"tests/test_old.py": "def test_old(): pass\n"})
+    prove(repo, "cart", HONEST, test_files='echo "$@" >> $NOTES/given; python -m pytest -q "$@"')
+    assert repo.noted("given") == ["tests/test_cart.py"] * 2
+
+
+@pytest.mark.parametrize("test", [None, "# Only a comment about a test.\n"])
+def test_it_is_skipped_where_there_is_no_new_test(repo, test):
+    repo.commit("Old", {"tests/test_old.py": "def test_old(): pass\n"})
+    result, _ = prove(repo, "cart", test)
+    assert (result["state"], result["summary"], result["warning"]) == ("skipped", "no new test", None)

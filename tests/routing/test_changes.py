@@ -1,0 +1,147 @@
+import pytest
+
+import orch_ci
+from tests.support.repo import states
+
+CODE = {"src/app.py": "print('changed')\n"}
+LONG_BODY = "We walk the tree twice, and the second walk finds whatever the first one left behind. " * 4
+
+
+@pytest.fixture
+def route(repo):
+    def route(message, files=CODE):
+        repo.commit(message, files)
+        return orch_ci.route(directory=repo.root)
+
+    return route
+
+
+@pytest.mark.parametrize(
+    ("message", "task_type", "commit_type"),
+    [
+        ("fix: add a missing check", "bug_fix", "fix"),
+        ("Feat(api): export", "feature", "feat"),
+        ("✨ feat: export", "feature", "feat"),
+        ("tests: more", "testing", "test"),
+        ("fixup! feat: add export", "feature", "feat"),
+        ("squash! amend! perf: cache", "performance", "perf"),
+        ('Revert "refactor: split it"', "refactor", "refactor"),
+        ("fix: crlf\r\n\r\nbody\r\n", "bug_fix", "fix"),
+    ],
+)
+def test_a_declared_type(route, message, task_type, commit_type):
+    result = route(message)
+    assert (result.task_type, result.commit_type, result.confidence) == (task_type, commit_type, 1.0)
+
+
+@pytest.mark.parametrize("message", ["fix!: drop it", "fix(a)!: drop it", "fix: drop it\n\nBREAKING CHANGE: gone"])
+def test_a_breaking_change_is_of_high_complexity(route, message):
+    assert route(message).complexity == "high"
+
+
+@pytest.mark.parametrize(
+    ("path", "task_type"),
+    [
+        ("docs/conf.py", "documentation"),
+        ("pkg/README.md", "documentation"),
+        ("pkg/cart_test.go", "testing"),
+        ("src/test/java/CartTest.java", "testing"),
+        ("web/cart.spec.tsx", "testing"),
+        ("Cargo.lock", "dependencies"),
+        ("docs/requirements.txt", "dependencies"),
+        ("pom.xml", "dependencies"),
+        (".editorconfig", "config_change"),
+        ("src/license.py", "feature"),
+        ("src/readme_parser/a.py", "feature"),
+    ],
+)
+def test_only_paths_outweigh_the_label(route, path, task_type):
+    assert route("feat: something", {path: "x"}).task_type == task_type
+
+
+def test_the_weightiest_commit_leads(repo):
+    repo.git("switch", "--create", "work")
+    for number, message in enumerate(["fix: a", "feat: b", "refactor: c"]):
+        repo.commit(message, {f"src/{number}.py": "x"})
+    route = orch_ci.route(directory=repo.root)
+    assert (route.types, route.commit_type) == (("feature", "refactor", "bug_fix"), "feat")
+
+
+def test_a_table_with_no_commit_types_gives_the_usual_names_their_usual_meaning(repo, route):
+    table = "classification: {task_types: {feature: {signals: [add]}, bug_fix: {signals: [bug]}}}"
+    repo.write({"configurations/routing-table.yml": table})
+    assert route("fix: add a check").task_type == "bug_fix"
+
+
+@pytest.mark.parametrize("path", ["src/auth/session.py", ".github/workflows/ci.yml"])
+def test_a_label_cannot_buy_less_scrutiny_than_the_paths_call_for(repo, path):
+    repo.commit("docs: typo", {path: "x = 1\n"})
+    task = repo.run()
+    assert "ciso" in task["agents"]
+    assert any(each["agent"] == "ciso" and "not reviewed" in each["summary"] for each in task["stages"])
+    assert [each["file"] for each in task["findings"] if each["rule"] == "declared-type"] == [path]
+
+
+def test_a_watched_signal_counts_whatever_is_declared_but_not_in_passing(repo, route):
+    table = """
+        classification:
+          task_types:
+            bug_fix: {signals: [fix]}
+            security: {signals: [token, password], always_include: [ciso]}
+    """
+    repo.write({"configurations/routing-table.yml": table})
+    assert "ciso" in route("fix: expire the token").agents
+    assert "ciso" not in route(f"fix: walk\n\n{LONG_BODY} Each token is kept.", {"a.py": "1"}).agents
+    assert "ciso" in route(f"fix: walk\n\n{LONG_BODY} It logged the token and password.", {"a.py": "2"}).agents
+
+
+@pytest.mark.parametrize(
+    ("message", "pipeline"),
+    [
+        ("fix: a\n\npipeline: security-review", "security-review"),
+        ("fix: a\n\nUse pipeline: performance, please.\nThanks.", "performance"),
+        ("fix: a\n\nWe should use pipeline: performance here.", "bug-fix"),
+        ("fix: a\n\n```\nuse pipeline: nope\n```", "bug-fix"),
+        ("fix: a\n\n> use pipeline: nope", "bug-fix"),
+        ("fix: a\n\n    use pipeline: nope", "bug-fix"),
+        ("fix: a\n\npipeline: retries now wait", "bug-fix"),
+    ],
+)
+def test_a_directive_counts_at_the_start_of_the_authors_own_line(route, message, pipeline):
+    assert route(message).pipeline == pipeline
+
+
+def test_an_unknown_pipeline_is_an_error_only_where_it_must_be_a_directive(route):
+    assert "asked for" not in route("pipeline: retry on timeout").routing_reason
+    for number, message in enumerate(["use pipeline: nope", "fix: a\n\nPipeline: nope\nSigned-off-by: A"]):
+        with pytest.raises(orch_ci.OrchError, match="Pipeline 'nope' not found"):
+            route(message, {"a.py": str(number)})
+
+
+def test_a_mention_adds_a_reviewer_and_removes_none(route):
+    assert route("fix: a\n\ncc @sre-lead, `@cto`, @alice").agents == ("senior-dev", "sre-lead")
+
+
+def test_a_directive_removes_no_check_no_test_and_no_agent(repo):
+    repo.configure(commands={"test": "exit 1"})
+    repo.pipeline({"id": "nothing", "run": "true"})
+    repo.commit("fix: a\n\npipeline: own", {"src/auth/a.py": "x = 1\n"})
+    task = repo.run(exits=1)
+    assert task["pipeline"] == "own"
+    assert states(task).items() >= {"nothing": "success", "secrets": "success", "tests": "failed"}.items()
+    assert {"ciso", "senior-dev"} <= {each["agent"] for each in task["stages"]}
+
+
+def test_a_light_label_on_code_still_gets_what_code_gets(repo):
+    repo.configure(commands={"test": "exit 1"})
+    repo.pipeline({"id": "spelling", "run": "true"}, name="light")
+    repo.commit("docs: typo", {"README.md": "Typo\n"})
+    assert states(repo.run()) == {"spelling": "success"}
+    repo.commit("docs: typo", CODE)
+    assert states(repo.run(exits=1))["tests"] == "failed"
+
+
+def test_the_flag_is_trusted_to_run_what_the_pipeline_lists(repo):
+    repo.pipeline({"id": "only", "run": "true"})
+    repo.commit("fix: a", CODE)
+    assert states(repo.run_own()) == {"only": "success"}
