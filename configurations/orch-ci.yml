@@ -22,6 +22,7 @@ budget:
 state:
   store: git
   logs: failed
+  lease_seconds: 120
 
 protected_paths:
   # What runs in CI, and who must review it.

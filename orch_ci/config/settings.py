@@ -64,6 +64,7 @@ class Budget:
 class StateSettings:
     store: Literal["git"]
     logs: Literal["failed", "all", "none"]
+    lease_seconds: float
 
 
 @dataclass(frozen=True)

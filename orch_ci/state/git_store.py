@@ -35,6 +35,9 @@ class GitStore:
             if move_branch(self._repository, BRANCH, commit, local):
                 return
 
+    def refresh(self) -> None:
+        pass
+
     def read(self, task_id: str, name: str) -> str | None:
         return self._text(self._tip(), layout.file_path(task_id, name))
 

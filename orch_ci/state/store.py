@@ -12,7 +12,10 @@ EVENTS = "events.jsonl"
 
 @dataclass(frozen=True)
 class Entry:
-    """One step in a task's life, stored whole or not at all."""
+    """One step in a task's life, stored whole or not at all.
+
+    One with no events only writes its files. It overtakes nobody, so it can renew a claim but not make one.
+    """
 
     task_id: str
     started_at: str
@@ -31,6 +34,9 @@ class OvertakenError(Exception):
 class Store(Protocol):
     def append(self, entry: Entry) -> None:
         """Raises ``OvertakenError`` unless the task has exactly ``entry.seen`` events."""
+
+    def refresh(self) -> None:
+        """Let later reads see what other machines have pushed. It costs a fetch, and nothing unless pushing."""
 
     def read(self, task_id: str, name: str) -> str | None:
         """One of a task's files, such as ``EVENTS``."""
