@@ -21,6 +21,8 @@ budget:
 
 state:
   store: git
+  path: .orch-ci
+  push: false
   logs: failed
   lease_seconds: 120
 

@@ -62,7 +62,9 @@ class Budget:
 
 @dataclass(frozen=True)
 class StateSettings:
-    store: Literal["git"]
+    store: Literal["git", "folder", "surrealdb"]
+    path: str
+    push: bool
     logs: Literal["failed", "all", "none"]
     lease_seconds: float
 

@@ -11,7 +11,7 @@ from orch_ci.engine.results import Yield
 from orch_ci.engine.states import IllegalTransitionError
 from orch_ci.engine.task import Event, Task, replay
 from orch_ci.errors import InvalidInputError
-from orch_ci.state.store import EVENTS, Store
+from orch_ci.state.store import EVENTS, Source
 
 DEFINITION = "task.json"
 
@@ -42,8 +42,8 @@ def encode_event(event: Event) -> str:
     return msgspec.json.encode(said).decode()
 
 
-def read_task(store: Store, task_id: str) -> Task:
-    with _reading(task_id, DEFINITION):
+def read_task(store: Source, task_id: str) -> Task:
+    with reading(task_id, DEFINITION):
         text = _required(store, task_id, DEFINITION)
         version = msgspec.json.decode(text, type=_Header).format_version
         if version > FORMAT_VERSION:
@@ -55,23 +55,27 @@ def read_task(store: Store, task_id: str) -> Task:
         names = {stage.id for stage in definition.stages}
         if definition.id != task_id or not all(names.issuperset(stage.needs) for stage in definition.stages):
             raise ValueError("it does not describe this task")
-    with _reading(task_id, EVENTS):
-        return replay(definition, msgspec.json.Decoder(Event).decode_lines(_required(store, task_id, EVENTS)))
+    with reading(task_id, EVENTS):
+        log = _required(store, task_id, EVENTS)
+        task = replay(definition, msgspec.json.Decoder(Event).decode_lines(log))
+        if log.count("\n") != task.events or not log.endswith("\n"):  # Writers count lines, so none could add to it.
+            raise ValueError("it does not have one event on each line")
+        return task
 
 
-def read_yield(store: Store, task_id: str, stage: str) -> Yield:
-    with _reading(task_id, yield_name(stage)):
+def read_yield(store: Source, task_id: str, stage: str) -> Yield:
+    with reading(task_id, yield_name(stage)):
         return msgspec.json.decode(store.read(task_id, yield_name(stage)) or "{}", type=Yield)
 
 
-def _required(store: Store, task_id: str, name: str) -> str:
+def _required(store: Source, task_id: str, name: str) -> str:
     if text := store.read(task_id, name):
         return text
     raise ValueError("it is missing")
 
 
 @contextmanager
-def _reading(task_id: str, name: str) -> Iterator[None]:
+def reading(task_id: str, name: str) -> Iterator[None]:
     try:
         yield
     except (

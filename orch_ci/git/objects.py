@@ -3,9 +3,10 @@
 A transition is a commit, so this is the hot path of a run: it starts no process per object.
 """
 
+import os
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from io import BytesIO
 
 from git import Git
@@ -21,7 +22,9 @@ _FOLDER, _FILE = 0o040000, 0o100644
 class Objects:
     def __init__(self, repository: Repository) -> None:
         if len(repository.empty_tree) != 40:
-            raise UnavailableError("The git store needs a SHA-1 repository, and this one uses SHA-256.")
+            raise UnavailableError(
+                "The git store needs a SHA-1 repository, and this one uses SHA-256. Set state.store to folder."
+            )
         self._loose = LooseObjectDB(str(repository.common_dir / "objects"))
         self._git = Git(repository.root)
         self._git.update_environment(
@@ -38,33 +41,33 @@ class Objects:
             return None
         return found.decode() if isinstance(found, bytes) else found
 
-    def read(self, name: str) -> bytes | None:
-        """The content of ``COMMIT:PATH``, or of an object id."""
+    def read(self, name: str, kind: str = "blob") -> bytes | None:
+        """The content of ``COMMIT:PATH``, or of an object id, if it is of this kind."""
         try:
-            return self._git.get_object_data(name)[3]
+            _, found, _, content = self._git.get_object_data(name)
         except ValueError:
             return None
+        return content if os.fsdecode(found) == kind else None
 
-    def names(self, tree: str) -> list[str]:
-        return list(self._entries(tree))
+    def children(self, tree: str) -> dict[str, str]:
+        """The id of each file and folder in the tree. A folder's name ends in a slash."""
+        entries = self._entries(self.read(tree, "tree") or b"").items()
+        return {name + ("/" if mode == _FOLDER else ""): binary.hex() for name, (binary, mode) in entries}
 
-    def walk(self, tree: str, *, reverse: bool = False) -> Iterator[tuple[str, str]]:
-        """Each file's path and id, in order of name. Folders are opened only when they are reached."""
-        for name, (binary, mode) in sorted(self._entries(tree).items(), reverse=reverse):
-            if mode == _FOLDER:
-                yield from ((f"{name}/{path}", blob) for path, blob in self.walk(binary.hex(), reverse=reverse))
-            else:
-                yield name, binary.hex()
+    def tree_of(self, commit: str) -> str:
+        """The id, even when the tree itself has not been fetched."""
+        return self._require(commit, "commit").split(maxsplit=2)[1].decode()
 
-    def commit(self, parent: str | None, files: Mapping[str, bytes | None], message: str) -> str:
-        """A commit of ours on top of ``parent``, with these files written or (None) removed."""
-        tree = self._edit(parent and f"{parent}^{{tree}}", files) or self._store("tree", b"")
+    def commit(self, base: str | None, files: Mapping[str, bytes | None], message: str, *, orphan: bool = False) -> str:
+        """A commit of ours that is ``base`` with these files written or (None) removed."""
+        tree = self._edit(base and self.tree_of(base), files) or self._store("tree", b"")
+        parent = None if orphan else base
         who = f"{OWN_IDENTITY['NAME']} <{OWN_IDENTITY['EMAIL']}> {int(time.time())} +0000"
         header = [f"tree {tree.hex()}", *([f"parent {parent}"] if parent else []), f"author {who}"]
         return self._store("commit", "\n".join([*header, f"committer {who}", "", message, ""]).encode()).hex()
 
     def _edit(self, tree: str | None, files: Mapping[str, bytes | None]) -> bytes | None:
-        entries = self._entries(tree) if tree else {}
+        entries = self._entries(self._require(tree, "tree")) if tree else {}
         below: dict[str, dict[str, bytes | None]] = defaultdict(dict)
         for path, content in files.items():
             name, _, rest = path.partition("/")
@@ -76,7 +79,7 @@ class Objects:
                 entries[name] = self._store("blob", content), _FILE
         for name, inner in below.items():
             old = entries.pop(name, None)
-            if edited := self._edit(old[0].hex() if old else None, inner):
+            if edited := self._edit(old[0].hex() if old and old[1] == _FOLDER else None, inner):
                 entries[name] = edited, _FOLDER
         if not entries:
             return None
@@ -86,8 +89,16 @@ class Objects:
         tree_to_stream(rows, stream.write)
         return self._store("tree", stream.getvalue())
 
-    def _entries(self, tree: str) -> dict[str, tuple[bytes, int]]:
-        return {name: (binary, mode) for binary, mode, name in tree_entries_from_data(self.read(tree) or b"")}
+    def _require(self, name: str, kind: str) -> bytes:
+        """To take a missing tree for an empty one would drop all that it holds."""
+        content = self.read(name, kind)
+        if content is None:
+            raise UnavailableError(f"Git has lost the {kind} {name[:12]} of the record. Run git fsck to see why.")
+        return content
+
+    @staticmethod
+    def _entries(tree: bytes) -> dict[str, tuple[bytes, int]]:
+        return {name: (binary, mode) for binary, mode, name in tree_entries_from_data(tree)}
 
     def _store(self, kind: str, data: bytes) -> bytes:
         binary: bytes = self._loose.store(IStream(kind, len(data), BytesIO(data))).binsha
