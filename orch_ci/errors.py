@@ -6,6 +6,7 @@ class OrchError(Exception):
 
     kind = "error"
     exit_code = 1
+    follows_result = False  # The command has printed its result, and JSON output is only ever one object.
 
 
 class UsageError(OrchError):

@@ -74,7 +74,7 @@ def _unwind(number: int, _frame: object) -> None:
 
 def _fail(error: OrchError, args: Sequence[str]) -> NoReturn:
     # The arguments themselves, since the failure may be that they could not be parsed.
-    if "--format=json" in args or ("--format", "json") in pairwise(args):
+    if not error.follows_result and ("--format=json" in args or ("--format", "json") in pairwise(args)):
         click.echo(json.dumps({"error": {"kind": error.kind, "message": str(error)}}))
     names_its_place = ": error[" in str(error)
     click.echo(printable(str(error) if names_its_place else f"error: {error}"), err=True)

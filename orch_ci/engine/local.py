@@ -27,6 +27,9 @@ class LocalFiles:
         path = self._log(task_id, stage)
         return path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
 
+    def logs_of(self, task_id: str) -> Path:
+        return self._folder / "logs" / task_id
+
     @contextmanager
     def sole_runner(self, task_id: str, on_wait: Callable[[], None]) -> Iterator[None]:
         """Wait until no other process here runs the task. The system frees a dead runner's lock at once."""
@@ -69,7 +72,7 @@ class LocalFiles:
             note.unlink()
 
     def _log(self, task_id: str, stage: str) -> Path:
-        return self._folder / "logs" / task_id / f"{quote(stage, safe='')}.log"
+        return self.logs_of(task_id) / f"{quote(stage, safe='')}.log"
 
 
 def remove_tree(folder: Path) -> None:

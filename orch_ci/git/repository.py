@@ -41,7 +41,7 @@ class GitError(UnavailableError):
         super().__init__(f"git {command} failed: {self.reason}. Put that right, then run this again.")
 
 
-def _start(args: tuple[str, ...], cwd: Path, env: Mapping[str, str], **pipes: Any) -> "subprocess.Popen[bytes]":
+def start_git(args: tuple[str, ...], cwd: Path, env: Mapping[str, str], **pipes: Any) -> "subprocess.Popen[bytes]":
     environment = {**outside_hooks(), "LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", **env}
     try:
         # In its own session, git finishes and removes its lock files even when our process group is killed.
@@ -54,7 +54,7 @@ def _start(args: tuple[str, ...], cwd: Path, env: Mapping[str, str], **pipes: An
 
 
 def run_git(*args: str, cwd: Path, env: Mapping[str, str] | None = None, stdin: bytes = b"") -> bytes:
-    with _start(args, cwd, env or {}, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with start_git(args, cwd, env or {}, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         stdout, stderr = process.communicate(stdin)
     if process.returncode:
         raise GitError(args[0], stderr)
@@ -102,7 +102,7 @@ class Repository:
         with TemporaryFile() as given, TemporaryFile() as stderr:
             given.write(stdin)
             given.seek(0)
-            with _start(args, self.root, self._place, stdin=given, stderr=stderr) as process:
+            with start_git(args, self.root, self._place, stdin=given, stderr=stderr) as process:
                 yield from process.stdout or ()
             if process.returncode:
                 stderr.seek(0)
