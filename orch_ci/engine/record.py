@@ -19,9 +19,27 @@ DEFINITION = "task.json"
 class DamagedTaskError(InvalidInputError):
     kind = "damaged_record"
 
+    def __init__(self, cause: str, advice: str) -> None:
+        self.cause, self.advice = cause, advice
+        super().__init__(f"{cause}. {advice}.")
 
-class _Header(msgspec.Struct):
+
+class NewerFormatError(DamagedTaskError):
+    pass
+
+
+class Header(msgspec.Struct):
+    """All that is read of a format before it is known to be ours."""
+
     format_version: int
+
+    def require_known(self, name: str) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise NewerFormatError(
+                f"{name} is in format {self.format_version} of the record, "
+                f"and this orch-ci reads up to {FORMAT_VERSION}",
+                "Upgrade orch-ci",
+            )
 
 
 def yield_name(stage: str) -> str:
@@ -45,12 +63,7 @@ def encode_event(event: Event) -> str:
 def read_task(store: Source, task_id: str) -> Task:
     with reading(task_id, DEFINITION):
         text = _required(store, task_id, DEFINITION)
-        version = msgspec.json.decode(text, type=_Header).format_version
-        if version > FORMAT_VERSION:
-            raise DamagedTaskError(
-                f"{task_id} is in format {version} of the record, and this orch-ci reads up to {FORMAT_VERSION}. "
-                "Upgrade orch-ci."
-            )
+        msgspec.json.decode(text, type=Header).require_known(task_id)
         definition = msgspec.json.decode(text, type=Definition)
         names = {stage.id for stage in definition.stages}
         if definition.id != task_id or not all(names.issuperset(stage.needs) for stage in definition.stages):
@@ -88,5 +101,5 @@ def reading(task_id: str, name: str) -> Iterator[None]:
         if isinstance(error, DamagedTaskError):
             raise
         raise DamagedTaskError(
-            f"The record of {task_id} is damaged: {name}: {error}. Restore that file, or start anew with run --fresh."
+            f"The record of {task_id} is damaged: {name}: {error}", "Restore that file, or start anew with run --fresh"
         ) from None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from orch_ci.git.commits import move_branch, require_unused
 from orch_ci.git.objects import Objects
-from orch_ci.git.references import delete_reference, expire_reflog
+from orch_ci.git.references import expire_reflog
 from orch_ci.git.repository import Repository
 from orch_ci.state.store import cannot_write
 from orch_ci.state.tree import Edits, Tree, TreeStore
@@ -47,7 +47,6 @@ class GitStore(TreeStore):
         if self._tree(self._objects.resolve(_LOCAL)).commit:
             self._change(lambda _: {}, "Start the history anew", with_history=False)
             expire_reflog(self._repository, _LOCAL)
-            delete_reference(self._repository, FETCHED)
 
     def close(self) -> None:
         self._objects.close()

@@ -1,6 +1,6 @@
 """The protocol that every store keeps."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -95,9 +95,13 @@ class OwnStore(Store, Protocol):
 
 
 def find_task(store: Store, given: str) -> str:
+    return find_id(store.ids, given)
+
+
+def find_id(ids: Callable[[str], list[str]], given: str) -> str:
     """The one task whose id starts like this, with or without ``task-``."""
     start = given.strip().lower()
-    found = store.ids(start if start.startswith("task-") else f"task-{start}") if start else []
+    found = ids(start if start.startswith("task-") else f"task-{start}") if start else []
     if not found:
         raise NoSuchTaskError(f"There is no task '{given}'. Run orch-ci status to list them.")
     if len(found) > 1:

@@ -4,12 +4,12 @@ from typing import Any
 import click
 
 from orch_ci.cli.options import common_options, emit
+from orch_ci.cli.pushing import project_to_record, push_option
 from orch_ci.cli.running import jobs_option, report, watched_runner
 from orch_ci.cli.work_options import read_order, work_options
 from orch_ci.engine.definition import Options
 from orch_ci.engine.intake import route_order
 from orch_ci.engine.preparation import forecast
-from orch_ci.engine.project import open_project
 from orch_ci.report.tasks import forecast_text
 from orch_ci.system.environment import in_ci
 
@@ -22,6 +22,7 @@ from orch_ci.system.environment import in_ci
 @click.option("--strict", is_flag=True, help="Make every warning a failure.")
 @click.option("--fresh", is_flag=True, help="Start anew, even if this work has been run before.")
 @click.option("--dry-run", is_flag=True, help="Show the stages that would run, and why the others would not.")
+@push_option
 @jobs_option
 @common_options
 def command(
@@ -31,6 +32,7 @@ def command(
     strict: bool,
     fresh: bool,
     dry_run: bool,
+    push: bool,
     jobs: int,
     config: Path | None,
     output: str,
@@ -48,7 +50,7 @@ def command(
     """
     order = read_order(work)
     options = Options("afk" if autonomous or in_ci() else "hitl", backend, fix, strict)
-    with open_project(order.directory, config) as project:
+    with project_to_record(config, push) as project:
         routed = route_order(project, order, options)
         if dry_run:
             task = forecast(project, routed, options)
@@ -56,4 +58,4 @@ def command(
             return 0
         with watched_runner(project, jobs) as runner:
             task = runner.run(routed, options, fresh=fresh)
-    return report(task, output)
+        return report(task, output)

@@ -1,0 +1,135 @@
+from pathlib import Path
+
+import click
+
+from orch_ci.cli.options import common_options, emit
+from orch_ci.cli.pushing import push_option
+from orch_ci.engine.project import open_project
+from orch_ci.engine.upkeep import archive, exchange, pruning, verification
+from orch_ci.engine.upkeep.tally import Tally
+from orch_ci.errors import UsageError
+from orch_ci.report.upkeep import tally_data, tally_text
+from orch_ci.state.store import find_task
+from orch_ci.wording import count, series
+
+_DAYS = 90
+
+
+@click.group("state")
+def command() -> None:
+    """Move the record between machines, and look after it."""
+
+
+@command.command()
+@common_options
+def push(config: Path | None, output: str) -> int:
+    """Send origin the tasks and transitions that it lacks, with their commits.
+
+    \b
+    orch-ci state push
+    """
+    with open_project(Path.cwd(), config, to_read=True) as project:
+        tally = exchange.push(project)
+    return _report(tally, output, f"Pushed {_tasks(tally.sent)}.")
+
+
+@command.command()
+@common_options
+def pull(config: Path | None, output: str) -> int:
+    """Take in the tasks and transitions that only origin has, with their commits.
+
+    \b
+    orch-ci state pull
+    """
+    with open_project(Path.cwd(), config, to_read=True) as project:
+        tally = exchange.pull(project)
+    return _report(tally, output, f"Pulled {_tasks(tally.received)}.")
+
+
+@command.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("task_ids", metavar="[ID]...", nargs=-1)
+@common_options
+def export(file: Path, task_ids: tuple[str, ...], config: Path | None, output: str) -> int:
+    """Write these tasks, or all, to one file, with their commits.
+
+    \b
+    orch-ci state export record.json k3f9a2
+    """
+    with open_project(Path.cwd(), config, to_read=True) as project:
+        store = project.own_store
+        chosen = sorted({find_task(store, given) for given in task_ids}) or store.ids("task-")
+        tally = archive.export_tasks(project, chosen, file)
+    return _report(tally, output, f"Exported {_tasks(tally.sent)} to {file}.")
+
+
+@command.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@common_options
+def import_(file: Path, config: Path | None, output: str) -> int:
+    """Add an export's tasks to the record. A file with any fault changes nothing.
+
+    \b
+    orch-ci state import record.json
+    """
+    with open_project(Path.cwd(), config, to_read=True) as project:
+        tally = archive.import_tasks(project, file)
+    return _report(tally, output, f"Imported {_tasks(tally.received)}.")
+
+
+@command.command()
+@click.option("--repair", is_flag=True, help="Write each page that differs anew, from its log.")
+@common_options
+def verify(repair: bool, config: Path | None, output: str) -> int:
+    """Replay every task's log, and compare the outcome with its page.
+
+    \b
+    orch-ci state verify
+    """
+    with open_project(Path.cwd(), config, to_read=True) as project:
+        tally = verification.verify(project.own_store, repair=repair)
+    return _report(tally, output, f"{count(len(tally.verified), 'task')} verified, {len(tally.problems):,} damaged.")
+
+
+@command.command()
+@click.argument("task_ids", metavar="[ID]...", nargs=-1)
+@click.option(
+    "--older-than",
+    "days",
+    metavar="DAYS",
+    type=click.IntRange(0, 36500),
+    help=f"Without IDs, drop the tasks that ended or failed this long ago. Default: {_DAYS}.",
+)
+@click.option("--rewrite", is_flag=True, help="Drop the record's history too, here and on origin. This forces a push.")
+@click.option("--dry-run", is_flag=True, help="Only say which tasks would go.")
+@push_option
+@common_options
+def prune(
+    task_ids: tuple[str, ...],
+    days: int | None,
+    rewrite: bool,
+    dry_run: bool,
+    push: bool,
+    config: Path | None,
+    output: str,
+) -> int:
+    """Drop old tasks, or those that are named. Their branches stay.
+
+    \b
+    orch-ci state prune --older-than 30 --push
+    orch-ci state prune k3f9a2 --rewrite
+    """
+    if task_ids and days is not None:
+        raise UsageError("IDs and --older-than each say which tasks go. Give one of them.")
+    with open_project(Path.cwd(), config, to_read=True, push=push) as project:
+        tally = pruning.prune(project, task_ids, _DAYS if days is None else days, rewrite=rewrite, dry_run=dry_run)
+    return _report(tally, output, f"{'Would prune' if dry_run else 'Pruned'} {_tasks(tally.pruned)}.")
+
+
+def _tasks(task_ids: list[str]) -> str:
+    return f"{count(len(task_ids), 'task')}: {series(task_ids, most=5)}" if task_ids else "no task"
+
+
+def _report(tally: Tally, output: str, conclusion: str) -> int:
+    emit(output, tally_data(tally), lambda: tally_text(tally, conclusion))
+    return min((error.exit_code for error in tally.problems.values()), default=0)

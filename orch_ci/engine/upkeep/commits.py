@@ -1,0 +1,107 @@
+"""The commits that only a task has: those on its branch, and the one that it made of a staged change."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from orch_ci.engine.branch import follow_record
+from orch_ci.engine.project import Project
+from orch_ci.engine.task import Task
+from orch_ci.engine.upkeep.copies import COMMIT
+from orch_ci.errors import UnavailableError
+from orch_ci.git.commits import require_unused
+from orch_ci.git.origin import Origin, OriginError
+from orch_ci.git.parcels import Stretch, new_texts, unpublished
+from orch_ci.git.references import delete_reference, set_reference
+from orch_ci.git.repository import Repository
+from orch_ci.system.credentials import find_credentials
+from orch_ci.system.environment import secret_values
+
+KEPT = "refs/orch-ci"  # For commits that no branch holds. A clone does not fetch these.
+_NOT_AHEAD = ("fetch first", "non-fast-forward")
+
+
+def has_own_commits(task: Task) -> bool:
+    return task.tip != task.definition.head
+
+
+def why_withheld(project: Project, task: Task, stretch: Stretch) -> str | None:
+    """No comment or setting exempts a line here, since what has been sent cannot be taken back."""
+    secrets = secret_values(project.settings.backend_keys)
+    for commit, text in new_texts(project.repository, stretch):
+        if any(find_credentials(text)) or any(secret in text for secret in secrets):
+            return (
+                f"The commits of {task.id} stay here, since {commit[:12]} seems to hold a secret. "
+                "If it does not, push them yourself."
+            )
+    return None
+
+
+def push_commits(project: Project, task: Task) -> str | None:
+    """Says why, if they have to stay."""
+    repository = project.repository
+    if not has_own_commits(task) or not repository.resolve(task.tip):
+        return None
+    if reason := why_withheld(project, task, unpublished(repository, task.tip)):
+        return reason
+    origin = Origin(repository)
+    if len(task.tips) > 1:
+        try:
+            origin.push([f"{task.tip}:refs/heads/{task.definition.branch}"])
+            return None
+        except OriginError as error:
+            if error.reason not in _NOT_AHEAD:  # Else someone has added to the branch, and it is theirs now.
+                raise
+    origin.push([f"{task.tip}:{_kept(task)}"])
+    return None
+
+
+def fetch_commits(repository: Repository, task: Task) -> None:
+    """Ask origin for whatever the task needs to go on. The caller finds out what is still missing."""
+    definition = task.definition
+    if missing(repository, [task.tip, definition.base]):
+        # In a shallow clone, all of the change and one commit more: without those it would pass for a smaller one.
+        fetch(repository, [task.tip], depth=definition.commits + len(task.tips) + 1)
+        fetch(repository, missing(repository, [definition.base]))
+
+
+def fetch(repository: Repository, commits: list[str], depth: int = 1) -> None:
+    origin = Origin(repository)
+    if (wanted := [commit for commit in commits if COMMIT.fullmatch(commit)]) and origin.exists:
+        with suppress(OriginError):
+            origin.fetch(wanted, *([f"--depth={depth}"] if is_shallow(repository) else []))
+
+
+def missing(repository: Repository, commits: Iterable[str]) -> list[str]:
+    return [commit for commit in commits if commit != repository.empty_tree and not repository.resolve(commit)]
+
+
+def is_shallow(repository: Repository) -> bool:
+    return (repository.common_dir / "shallow").exists()
+
+
+def hold_commits(project: Project, task: Task) -> str | None:
+    """Give them a reference, so that git keeps them. Says why, if the task is left without its branch."""
+    if not project.repository.resolve(task.tip):
+        return f"{task.id} came without its commits. Run orch-ci state push where it was made."
+    if len(task.tips) > 1:
+        try:
+            follow_record(project, task)
+            return None
+        except UnavailableError as error:
+            set_reference(project.repository, _kept(task), task.tip)
+            return str(error)
+    set_reference(project.repository, _kept(task), task.tip)
+    return None
+
+
+def release_branch(repository: Repository, task: Task) -> None:
+    """Unless someone has it checked out, or has added to it."""
+    reference = f"refs/heads/{task.definition.branch}"
+    if repository.resolve(reference) in task.tips:
+        with suppress(UnavailableError):
+            require_unused(repository, task.definition.branch)
+            delete_reference(repository, reference)
+
+
+def _kept(task: Task) -> str:
+    return f"{KEPT}/{task.id}/{task.tip[:12]}"

@@ -1,0 +1,109 @@
+"""A copy of a task that has been checked, and how two copies of one task stand to each other."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import zip_longest
+from typing import Literal
+
+import msgspec
+
+from orch_ci.engine import record
+from orch_ci.engine.pages import dead_letter_page, task_page
+from orch_ci.engine.results import describe, last_lines
+from orch_ci.engine.task import Task
+from orch_ci.routing.task_id import make_task_id, slug_of
+from orch_ci.state.layout import FILE_NAME, TASK_ID
+from orch_ci.state.store import EVENTS, Dossier, Entry
+from orch_ci.wording import shorten
+
+COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z", re.ASCII)
+_LONGEST_NAME = 255  # In bytes, on most file systems.
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Its pages are made from its log, whatever pages it came with."""
+
+    task: Task
+    dossier: Dossier
+
+    def entry_onto(self, older: Dossier) -> Entry | None:
+        """What a store that holds ``older`` lacks, if anything."""
+        ours, definition = self.dossier, self.task.definition
+        seen = older.log.count("\n")
+        events = tuple(ours.log.split("\n")[seen:-1])
+        files = {name: text for name, text in ours.files.items() if name != EVENTS and older.files.get(name) != text}
+        letters: dict[str, str | None] = {}
+        # Only a retry takes a dead letter away, and an old copy must not put it back.
+        if ours.dead_letter not in (None, older.dead_letter) and (events or older.dead_letter):
+            letters[ours.task_id] = ours.dead_letter
+        if definition.original_task_id and not seen:
+            letters[definition.original_task_id] = None
+        if not (events or files or letters) and ours.page == older.page:
+            return None
+        summary = f"{ours.task_id}: {self.task.state}"
+        return Entry(ours.task_id, definition.started_at, seen, events, ours.page or "", summary, files, letters)
+
+    def renamed(self, rival: Dossier) -> "Copy":
+        """The same task under an id of its own. Every machine that holds this copy picks the same one."""
+        old, files = self.task.id, self.dossier.files
+        pairs = zip_longest(self.dossier.log.split("\n"), rival.log.split("\n"))
+        parting = next((ours for ours, theirs in pairs if ours != theirs), "")
+        new = make_task_id(f"{files[record.DEFINITION]}{parting}", slug_of(old))
+        definition = msgspec.json.decode(files[record.DEFINITION])  # Untyped, to keep fields that we do not know.
+        definition["route"]["task_id"] = new
+        definition["warnings"] = [*self.task.definition.warnings, f"it ran as {old}, which also ran elsewhere"]
+        return examine(
+            replace(self.dossier, task_id=new, files={**files, record.DEFINITION: record.encode(definition)})
+        )
+
+
+def examine(dossier: Dossier) -> Copy:
+    """Raises ``DamagedTaskError`` unless the task replays, and all that will reach a path or git is well formed."""
+    task_id = dossier.task_id
+    with record.reading(shorten(task_id, 80), "its files"):
+        _require(TASK_ID, "a task's id", task_id)
+        _require(FILE_NAME, "the name of a task's file", *dossier.files)
+    task = record.read_task(dossier, task_id)
+    definition = task.definition
+    with record.reading(task_id, record.DEFINITION):
+        _require(FILE_NAME, "the name of a stage's file", *map(record.yield_name, task.stages))
+        _require(COMMIT, "a commit", definition.base, definition.head or definition.base, *task.tips)
+        _require(TASK_ID, "a task's id", definition.original_task_id or task_id)
+        _require(_TIME, "a time", definition.started_at, task.updated_at)
+        datetime.fromisoformat(definition.started_at.replace("Z", "+00:00"))
+        result = describe(
+            task,
+            lambda stage: record.read_yield(dossier, task_id, stage),
+            lambda stage: last_lines(dossier.files.get(record.log_name(stage), "")),
+        )
+        has_letter = dossier.dead_letter is not None and task.state == "dead_letter"
+        letter = dead_letter_page(task, result) if has_letter else None
+        return Copy(task, replace(dossier, page=task_page(task, result), dead_letter=letter))
+
+
+def standing(ours: Dossier, theirs: Dossier) -> Literal["level", "ahead", "behind", "apart"]:
+    """Ids are made from the work, so two machines that ran it without each other's knowledge are apart."""
+    match _continues(ours, theirs), _continues(theirs, ours):
+        case True, True:
+            return "level"
+        case True, False:
+            return "ahead"
+        case False, True:
+            return "behind"
+    return "apart"
+
+
+def _continues(later: Dossier, earlier: Dossier) -> bool:
+    if not earlier.files:
+        return True
+    same_task = later.files.get(record.DEFINITION) == earlier.files.get(record.DEFINITION)
+    return same_task and earlier.log.endswith("\n") and later.log.startswith(earlier.log)
+
+
+def _require(pattern: re.Pattern[str], what: str, *texts: str) -> None:
+    for text in texts:
+        if not pattern.fullmatch(text) or len(text.encode()) > _LONGEST_NAME:
+            raise ValueError(f"{shorten(text, 60)!r} is not {what}")

@@ -1,0 +1,192 @@
+"""Bring this machine's record and origin's level, task by task.
+
+Where two copies of a task are apart, origin's keeps the id, since others may know it by that, and ours gets a new one.
+"""
+
+import hashlib
+from collections.abc import Collection, Iterable
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from orch_ci.engine.local import remove_tree
+from orch_ci.engine.project import Project
+from orch_ci.engine.record import DamagedTaskError, read_task
+from orch_ci.engine.task import Task
+from orch_ci.engine.upkeep import commits
+from orch_ci.engine.upkeep.copies import Copy, examine, standing
+from orch_ci.engine.upkeep.tally import Tally
+from orch_ci.errors import UnavailableError
+from orch_ci.git.origin import OriginError
+from orch_ci.state.remote import Remote
+from orch_ci.state.store import Dossier, Entry, OvertakenError, OwnStore
+
+
+class _RunningError(Exception):
+    pass
+
+
+@dataclass
+class Exchange:
+    """Use it inside ``remote.visit``."""
+
+    project: Project
+    remote: Remote
+    tally: Tally = field(default_factory=Tally)
+    is_the_runner: bool = False
+    _pushed: set[tuple[str, str]] = field(default_factory=set)
+
+    @property
+    def _store(self) -> OwnStore:
+        return self.project.own_store
+
+    def pull(self) -> None:
+        self.take_in(self._differing({*self._store.ids("task-"), *self.remote.ids("task-")}))
+
+    def push(self, task_ids: Collection[str] | None = None) -> None:
+        differing = self._differing(self._store.ids("task-") if task_ids is None else task_ids)
+        entries: list[Entry] = []
+
+        def plan() -> list[Entry]:
+            self.take_in(differing)
+            theirs = self.remote.dossiers({*differing, *self.tally.renamed.values()})
+            # Oldest first, so that a retry comes after the dead letter that it takes away.
+            entries[:] = sorted(filter(None, map(self._offer, theirs.values())), key=lambda entry: entry.started_at)
+            return entries
+
+        self.remote.publish(plan)
+        self.tally.sent += [entry.task_id for entry in entries]
+
+    def take_in(self, task_ids: Collection[str]) -> None:
+        theirs = self.remote.dossiers(task_ids)
+        while True:
+            with suppress(OvertakenError):  # By a process on this machine.
+                found = filter(None, map(self._accept, theirs.values()))
+                arrivals = sorted(found, key=lambda arrival: arrival[1].started_at)
+                self._store.append(*(entry for _, entry in arrivals))
+                break
+        moved_on = [task for task, entry in arrivals if entry.events]
+        self.tally.received += [task.id for task in moved_on]
+        self._fetch_commits([task for task in moved_on if commits.has_own_commits(task)])
+
+    def push_commits(self, task: Task) -> None:
+        """Before the record that names them, so that no machine sees a task which it cannot resume."""
+        if self.has_commits_to_push(task):
+            self.tally.warn(commits.push_commits(self.project, task))
+            self._pushed.add((task.id, task.tip))
+
+    def has_commits_to_push(self, task: Task) -> bool:
+        return commits.has_own_commits(task) and (task.id, task.tip) not in self._pushed
+
+    def is_pruned(self, ours: Dossier) -> bool:
+        """The same work, run again after the pruning, has the same id and is welcome."""
+        at = self.remote.pruned_at(ours.task_id)
+        return bool(at and ours.files and read_task(ours, ours.task_id).definition.started_at <= at)
+
+    def _differing(self, task_ids: Iterable[str]) -> list[str]:
+        pages = self.remote.page_ids(sorted(task_ids))
+        return [task_id for task_id, page in pages.items() if not page or page != _git_id(self._store.page(task_id))]
+
+    def _accept(self, theirs: Dossier) -> tuple[Task, Entry] | None:
+        task_id = theirs.task_id
+        with self.tally.past_damage(task_id):
+            ours = self._store.dossier(task_id)
+            pruned, how = self.is_pruned(ours), standing(ours, theirs)
+            copy = _examine_origin(theirs) if theirs.files and (pruned or how != "ahead") else None
+            if pruned or how == "apart":
+                if not self._make_way(task_id, None if pruned else theirs):
+                    return None
+                ours = Dossier(task_id)
+            if copy and (entry := copy.entry_onto(ours)):
+                return copy.task, entry
+        return None
+
+    def _offer(self, theirs: Dossier) -> Entry | None:
+        task_id = theirs.task_id
+        ours = self._store.dossier(task_id)
+        if not ours.files or task_id in self.tally.problems or standing(ours, theirs) not in ("ahead", "level"):
+            return None
+        with self.tally.past_damage(task_id):
+            copy = examine(ours)
+            try:
+                if (entry := copy.entry_onto(theirs)) and entry.events:
+                    self.push_commits(copy.task)
+                return entry
+            except OriginError as error:
+                self.tally.problems[task_id] = UnavailableError(
+                    f"Cannot push the commits of {task_id}: {error.reason}. Put that right, then run orch-ci state push."
+                )
+        return None
+
+    def _make_way(self, task_id: str, rival: Dossier | None) -> bool:
+        """Remove our copy, and if it has a rival, keep it under a new id. Never from under a runner."""
+
+        def refuse() -> NoReturn:
+            raise _RunningError
+
+        try:
+            with nullcontext() if self.is_the_runner else self.project.local.sole_runner(task_id, refuse):
+                if rival:
+                    self._keep_aside(examine(self._store.dossier(task_id)), rival)
+                else:
+                    self.tally.pruned.append(task_id)
+                    self.tally.warn(f"{task_id} was pruned on origin, so it has been dropped here too.")
+                self._store.remove([task_id])
+                remove_tree(self.project.local.logs_of(task_id))
+        except _RunningError:
+            self.tally.problems[task_id] = UnavailableError(
+                f"{task_id} is running here, and differs from origin's. Try again when it has stopped."
+            )
+            return False
+        return True
+
+    def _keep_aside(self, ours: Copy, rival: Dossier) -> None:
+        kept, local = ours.renamed(rival), self.project.local
+        old, new = ours.task.id, kept.task.id
+        there = self._store.dossier(new)  # From an earlier attempt, or from origin.
+        while standing(kept.dossier, there) == "apart":
+            kept = kept.renamed(there)
+            new, there = kept.task.id, self._store.dossier(kept.task.id)
+        if standing(kept.dossier, there) == "ahead":
+            self._store.append(*filter(None, [kept.entry_onto(there)]))
+        with suppress(OSError):
+            local.logs_of(old).rename(local.logs_of(new))
+        if commits.has_own_commits(kept.task):
+            self.tally.warn(commits.hold_commits(self.project, kept.task))
+            commits.release_branch(self.project.repository, ours.task)
+        self.tally.rename(old, new)
+
+    def _fetch_commits(self, tasks: list[Task]) -> None:
+        repository = self.project.repository
+        if len(tasks) > 1 and not commits.is_shallow(repository):  # In one go, which fails if origin lacks any.
+            commits.fetch(repository, commits.missing(repository, (task.tip for task in tasks)))
+        for task in tasks:
+            commits.fetch_commits(repository, task)
+            self.tally.warn(commits.hold_commits(self.project, task))
+            self._pushed.add((task.id, task.tip))
+
+
+def push(project: Project) -> Tally:
+    exchange = Exchange(project, Remote(project.repository))
+    with exchange.remote.visit():
+        exchange.push()
+    return exchange.tally
+
+
+def pull(project: Project) -> Tally:
+    exchange = Exchange(project, Remote(project.repository))
+    with exchange.remote.visit():
+        exchange.pull()
+    return exchange.tally
+
+
+def _examine_origin(theirs: Dossier) -> Copy:
+    try:
+        return examine(theirs)
+    except DamagedTaskError as error:
+        raise DamagedTaskError(f"On origin: {error.cause}", error.advice) from None
+
+
+def _git_id(page: str | None) -> str:
+    content = (page or "").encode()
+    return hashlib.sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()

@@ -1,0 +1,112 @@
+"""One of origin's branches, seen through a private repository that fetches only what is looked at.
+
+The user's repository could not do this without becoming shallow and partial itself.
+"""
+
+import shutil
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from orch_ci.git.objects import Objects
+from orch_ci.git.origin import Origin, OriginError
+from orch_ci.git.references import delete_reference, set_reference
+from orch_ci.git.repository import Repository, run_git
+from orch_ci.system.environment import outside_hooks
+
+_TIP = "refs/heads/tip"
+_MOST_PACKS = 300  # Each fetch adds one. It is cheaper to start again than to repack.
+_HOW_TO_CONNECT = (
+    r"^(http|url|credential|ssh|protocol)\.|^core\.(sshcommand|askpass|gitproxy)$"
+    r"|^remote\.origin\.(url|pushurl|proxy|proxyauthmethod|uploadpack|receivepack|vcs)$"
+)
+# Set for fetches alone: any other command would then fetch what it misses by itself, one object at a time.
+_PARTIAL = (("remote.origin.promisor", "true"), ("remote.origin.partialCloneFilter", "tree:0"))
+_NOTHING_IN_COMMON = ("fetch.negotiationAlgorithm", "noop")  # Having a commit does not mean having its files.
+_ALONE, _WHOLE = "--filter=tree:0", "--filter=blob:limit=1g"
+
+
+class Mirror:
+    """For one process at a time, between ``open`` and ``close``."""
+
+    objects: Objects
+
+    def __init__(self, repository: Repository, folder: Path, branch: str) -> None:
+        self._user = repository
+        self._folder = folder
+        self._repository = Repository(repository.root, folder, folder, folder / "index")
+        self._reference = f"refs/heads/{branch}"
+        self.tip: str | None = None
+
+    def open(self, *, anew: bool = False) -> None:
+        cut_off = any((self._folder / name).exists() for name in ("shallow.lock", f"{_TIP}.lock"))
+        if anew or cut_off or len(list(self._folder.glob("objects/pack/*.pack"))) > _MOST_PACKS:
+            self.discard()
+        if not (self._folder / "objects").is_dir():
+            run_git("init", "--bare", "--template=", "--object-format=sha1", str(self._folder), cwd=self._user.root)
+        self.objects = Objects(self._repository)
+        self.tip = self.objects.resolve(_TIP)
+
+    def close(self) -> None:
+        self.objects.close()
+
+    def discard(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def fetch(self, *, whole: bool = False) -> None:
+        """Learn where the branch is. A server that cannot filter sends its files too, and all else works the same."""
+        try:
+            self._origin(*_PARTIAL).fetch([f"+{self._reference}:{_TIP}"], "--depth=1", _WHOLE if whole else _ALONE)
+        except OriginError as error:
+            if "couldn't find remote ref" not in error.reason:
+                raise
+            if self.tip:
+                delete_reference(self._repository, _TIP)
+        self.tip = self.objects.resolve(_TIP)
+
+    def reach(self, paths: Iterable[str], *, whole: Iterable[str] = ()) -> None:
+        """Fetch the folders on the way to these paths, a level at a time, and all that is at those in ``whole``."""
+        if not self.tip:
+            return
+        whole = set(whole)
+        on_the_way = {path[: index + 1] for path in {*paths, *whole} for index, c in enumerate(path) if c == "/"}
+        level, targets = {"": self.objects.tree_of(self.tip)}, []
+        while level:
+            self._obtain(level.values(), _ALONE)
+            found = {
+                folder + name: child
+                for folder, tree in level.items()
+                for name, child in self.objects.children(tree).items()
+            }
+            targets += [child for path, child in found.items() if path.rstrip("/") in whole]
+            level = {path: child for path, child in found.items() if path in on_the_way}
+        self._obtain(targets, _WHOLE)
+
+    def push(self, commit: str, *, replace: bool = False) -> None:
+        """Fails if the branch has moved since it was fetched, even with ``replace``."""
+        lease = [f"--force-with-lease={self._reference}:{self.tip}"] if replace else []
+        self._origin().push([f"{commit}:{self._reference}"], "--no-thin", *lease)
+        set_reference(self._repository, _TIP, commit)
+        self.tip = commit
+
+    def _obtain(self, wanted: Iterable[str], depth: str) -> None:
+        if missing := sorted({each for each in wanted if not self.objects.resolve(each)}):
+            self._origin(*_PARTIAL, _NOTHING_IN_COMMON).fetch(missing, depth)
+
+    def _origin(self, *more: tuple[str, str]) -> Origin:
+        # In the environment, since a token among the arguments would show in the list of processes.
+        taken = int(outside_hooks().get("GIT_CONFIG_COUNT") or 0)
+        settings = [*self._connection, ("protocol.version", "2"), ("pack.useSparse", "true"), *more]
+        variables = {"GIT_CONFIG_COUNT": str(taken + len(settings))}
+        for number, (key, value) in enumerate(settings, taken):
+            variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return Origin(self._repository, variables)
+
+    @cached_property
+    def _connection(self) -> list[tuple[str, str]]:
+        """What the user's repository alone knows of reaching origin, such as the token of a CI job's checkout."""
+        if not Origin(self._user).exists:
+            raise OriginError("this repository has no remote of that name")
+        fields = self._user.text("config", "--null", "--show-scope", "--get-regexp", _HOW_TO_CONNECT).split("\0")
+        own = (item for scope, item in zip(fields[::2], fields[1::2], strict=False) if scope in ("local", "worktree"))
+        return [(key, value if spelled else "true") for key, spelled, value in (item.partition("\n") for item in own)]
