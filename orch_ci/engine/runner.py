@@ -20,6 +20,7 @@ from orch_ci.engine.project import Project
 from orch_ci.engine.results import TaskResult
 from orch_ci.engine.scheduler import Scheduler
 from orch_ci.engine.task import Event, Task
+from orch_ci.engine.upkeep.commits import fetch_commits
 from orch_ci.engine.worksite import Worksite
 from orch_ci.errors import InvalidConfigurationError, InvalidInputError, UnavailableError
 from orch_ci.git.change import Change, read_change
@@ -126,6 +127,7 @@ class Runner:
 
     def _require_commits(self, task: Task) -> None:
         repository = self.project.repository
+        fetch_commits(repository, task)
         for commit in {task.definition.base, task.tip} - {repository.empty_tree}:
             if not repository.resolve(commit):
                 raise UnavailableError(f"{task.id} needs the commit {commit[:12]}, which is not here. Fetch it first.")

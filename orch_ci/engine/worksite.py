@@ -96,10 +96,11 @@ class Worksite:
         if not set(edited).isdisjoint(definition.route.paths):
             return None
         # The configuration is already part of what makes a task the same task.
+        own_folders = list(filter(None, [self._project.folder, self._project.record_folder]))
         strays = [
             path
             for path in [*edited, *map(os.fsdecode, untracked_files(repository))]
-            if not (repository.root / path).is_relative_to(self._project.folder)
+            if not any((repository.root / path).is_relative_to(folder) for folder in own_folders)
         ]
         uncommitted = [path for path in edited if path in strays]
         return Place(
