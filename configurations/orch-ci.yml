@@ -21,7 +21,10 @@ budget:
 
 state:
   store: git
+  path: .orch-ci
+  push: false
   logs: failed
+  lease_seconds: 120
 
 protected_paths:
   # What runs in CI, and who must review it.

@@ -11,7 +11,7 @@ from orch_ci.engine.results import Yield
 from orch_ci.engine.states import IllegalTransitionError
 from orch_ci.engine.task import Event, Task, replay
 from orch_ci.errors import InvalidInputError
-from orch_ci.state.store import EVENTS, Store
+from orch_ci.state.store import EVENTS, Source
 
 DEFINITION = "task.json"
 
@@ -19,9 +19,27 @@ DEFINITION = "task.json"
 class DamagedTaskError(InvalidInputError):
     kind = "damaged_record"
 
+    def __init__(self, cause: str, advice: str) -> None:
+        self.cause, self.advice = cause, advice
+        super().__init__(f"{cause}. {advice}.")
 
-class _Header(msgspec.Struct):
+
+class NewerFormatError(DamagedTaskError):
+    pass
+
+
+class Header(msgspec.Struct):
+    """All that is read of a format before it is known to be ours."""
+
     format_version: int
+
+    def require_known(self, name: str) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise NewerFormatError(
+                f"{name} is in format {self.format_version} of the record, "
+                f"and this orch-ci reads up to {FORMAT_VERSION}",
+                "Upgrade orch-ci",
+            )
 
 
 def yield_name(stage: str) -> str:
@@ -42,36 +60,35 @@ def encode_event(event: Event) -> str:
     return msgspec.json.encode(said).decode()
 
 
-def read_task(store: Store, task_id: str) -> Task:
-    with _reading(task_id, DEFINITION):
+def read_task(store: Source, task_id: str) -> Task:
+    with reading(task_id, DEFINITION):
         text = _required(store, task_id, DEFINITION)
-        version = msgspec.json.decode(text, type=_Header).format_version
-        if version > FORMAT_VERSION:
-            raise DamagedTaskError(
-                f"{task_id} is in format {version} of the record, and this orch-ci reads up to {FORMAT_VERSION}. "
-                "Upgrade orch-ci."
-            )
+        msgspec.json.decode(text, type=Header).require_known(task_id)
         definition = msgspec.json.decode(text, type=Definition)
         names = {stage.id for stage in definition.stages}
         if definition.id != task_id or not all(names.issuperset(stage.needs) for stage in definition.stages):
             raise ValueError("it does not describe this task")
-    with _reading(task_id, EVENTS):
-        return replay(definition, msgspec.json.Decoder(Event).decode_lines(_required(store, task_id, EVENTS)))
+    with reading(task_id, EVENTS):
+        log = _required(store, task_id, EVENTS)
+        task = replay(definition, msgspec.json.Decoder(Event).decode_lines(log))
+        if log.count("\n") != task.events or not log.endswith("\n"):  # Writers count lines, so none could add to it.
+            raise ValueError("it does not have one event on each line")
+        return task
 
 
-def read_yield(store: Store, task_id: str, stage: str) -> Yield:
-    with _reading(task_id, yield_name(stage)):
+def read_yield(store: Source, task_id: str, stage: str) -> Yield:
+    with reading(task_id, yield_name(stage)):
         return msgspec.json.decode(store.read(task_id, yield_name(stage)) or "{}", type=Yield)
 
 
-def _required(store: Store, task_id: str, name: str) -> str:
+def _required(store: Source, task_id: str, name: str) -> str:
     if text := store.read(task_id, name):
         return text
     raise ValueError("it is missing")
 
 
 @contextmanager
-def _reading(task_id: str, name: str) -> Iterator[None]:
+def reading(task_id: str, name: str) -> Iterator[None]:
     try:
         yield
     except (
@@ -84,5 +101,5 @@ def _reading(task_id: str, name: str) -> Iterator[None]:
         if isinstance(error, DamagedTaskError):
             raise
         raise DamagedTaskError(
-            f"The record of {task_id} is damaged: {name}: {error}. Restore that file, or start anew with run --fresh."
+            f"The record of {task_id} is damaged: {name}: {error}", "Restore that file, or start anew with run --fresh"
         ) from None
