@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from orch_ci.api import (
+        Digest,
         Finding,
         OrchError,
         Problem,
+        Remark,
         Route,
         SecondaryType,
         StageResult,
@@ -24,9 +26,11 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Digest",
     "Finding",
     "OrchError",
     "Problem",
+    "Remark",
     "Route",
     "SecondaryType",
     "StageResult",

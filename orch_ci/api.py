@@ -7,11 +7,12 @@ from pathlib import Path
 from orch_ci.config.problems import Problem, Validation
 from orch_ci.config.validation import find_configuration, validate_files
 from orch_ci.engine.definition import Options
-from orch_ci.engine.intake import Order, route_order
-from orch_ci.engine.preparation import forecast
-from orch_ci.engine.project import open_project
+from orch_ci.engine.desk import Desk
+from orch_ci.engine.intake import Order, route_order, whole_route
+from orch_ci.engine.merging import Digest, Remark
 from orch_ci.engine.results import StageResult, TaskResult
 from orch_ci.engine.runner import DEFAULT_JOBS, Runner
+from orch_ci.engine.workspace import open_workspace
 from orch_ci.errors import OrchError
 from orch_ci.git.selection import Selection
 from orch_ci.outcomes import Finding, Usage
@@ -20,9 +21,11 @@ from orch_ci.routing.route import Route, SecondaryType
 from orch_ci.routing.work import Overrides
 
 __all__ = [
+    "Digest",
     "Finding",
     "OrchError",
     "Problem",
+    "Remark",
     "Route",
     "SecondaryType",
     "StageResult",
@@ -64,13 +67,12 @@ def route(
 ) -> Route:
     """Route a request or, without ``text``, a change. Nothing is written."""
     order = Order(
-        Path(directory),
         Request.of(text, files, constraints, labels, category),
         Selection(staged, commit, base, range),
         Overrides(pipeline, tuple(agents), skill),
     )
-    with open_project(order.directory, _below(directory, config)) as project:
-        return route_order(project, order).decision.route
+    with open_workspace(Path(directory), _below(directory, config)) as workspace:
+        return whole_route(workspace, route_order(workspace, order))
 
 
 def run(
@@ -93,22 +95,20 @@ def run(
     fix: bool = False,
     strict: bool = False,
     fresh: bool = False,
+    push: bool = False,
     dry_run: bool = False,
     jobs: int = DEFAULT_JOBS,
 ) -> TaskResult:
     """Route, run unattended, and record. A task that fails is a result, not an exception: see its ``state``."""
     order = Order(
-        Path(directory),
         Request.of(text, files, constraints, labels, category),
         Selection(staged, commit, base, range),
         Overrides(pipeline, tuple(agents), skill),
     )
     options = Options("afk", backend, fix, strict)
-    with open_project(order.directory, _below(directory, config)) as project:
-        routed = route_order(project, order, options)
-        return (
-            forecast(project, routed, options) if dry_run else Runner(project, jobs).run(routed, options, fresh=fresh)
-        )
+    with open_workspace(Path(directory), _below(directory, config), push=None if dry_run else push) as workspace:
+        desk = Desk(workspace, Runner(jobs))
+        return desk.forecast(order, options) if dry_run else desk.run(order, options, fresh=fresh)
 
 
 def _below(directory: _Path, path: _Path | None) -> Path | None:

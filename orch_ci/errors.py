@@ -14,6 +14,13 @@ class UsageError(OrchError):
     exit_code = 2
 
 
+class UnclearOwnerError(OrchError):
+    """Only a person can say which repository is meant."""
+
+    kind = "unclear_owner"
+    exit_code = 3
+
+
 class NoSuchTaskError(OrchError):
     kind = "no_such_task"
     exit_code = 4

@@ -6,6 +6,14 @@ from typing import Literal, get_args
 Severity = Literal["critical", "high", "medium", "low", "info"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
+_OTHER_WORDS: dict[str, Severity] = {
+    "blocker": "critical",
+    "major": "high",
+    "error": "high",
+    "minor": "low",
+    "nit": "info",
+}
+
 ErrorKind = Literal[
     "timeout",
     "transient_error",
@@ -15,6 +23,12 @@ ErrorKind = Literal[
     "user_abort",
     "budget_exceeded",
 ]
+
+
+def severity_of(word: object, usual: Severity) -> Severity:
+    """The severity that an agent means by this word."""
+    said = str(word).strip().lower()
+    return next((severity for severity in SEVERITIES if severity == said), _OTHER_WORDS.get(said, usual))
 
 
 @dataclass(frozen=True)

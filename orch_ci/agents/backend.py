@@ -12,6 +12,7 @@ from orch_ci.system.process import Capture, Deadline
 @dataclass(frozen=True)
 class Call:
     agent: str
+    unit: str
     mode: Literal["plan", "agent"]
     prompt: Path
     directory: Path

@@ -31,7 +31,7 @@ class CommandBackend:
             **call.variables,
             "ORCH_AGENT": call.agent,
             "ORCH_MODE": call.mode,
-            "ORCH_UNIT": call.agent,
+            "ORCH_UNIT": call.unit,
         }
         stdout = Capture()
         with call.prompt.open("rb") as prompt:

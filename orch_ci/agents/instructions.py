@@ -23,6 +23,13 @@ class Instructions:
     def own_roles(self) -> set[str]:
         return {path.stem for folder in _AGENT_FOLDERS for path in (self.root / folder).glob("*.md")}
 
+    def team_path(self) -> str | None:
+        """The folder that holds the repository's team. Advisers alone, or a tech-lead, are no team."""
+        members = ("dev-*.md", "reviewer-*.md", "sme-*.md", "qa-*.md", "devops*.md")
+        return next(
+            (folder for folder in _AGENT_FOLDERS for each in members if any((self.root / folder).glob(each))), None
+        )
+
     def role(self, name: str) -> str | None:
         folders = [
             *(self.root / folder for folder in _AGENT_FOLDERS),

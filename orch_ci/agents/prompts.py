@@ -15,6 +15,7 @@ class Brief:
     """All that an agent is told."""
 
     agent: str
+    unit: str  # The instance of a role that is fanned out; otherwise the role.
     role: str | None
     skill: str | None
     goal: str

@@ -8,22 +8,14 @@ from typing import Any
 
 import msgspec
 
-from orch_ci.outcomes import SEVERITIES, Finding, Severity, StageError, Usage
+from orch_ci.outcomes import Finding, Severity, StageError, Usage, severity_of
 from orch_ci.wording import shorten
 
-_EXTRAS = ("summary", "risks", "recommendations")
-_OUR_KEYS = {*_EXTRAS, "findings", "approved", "blocking_issues", "unchanged", "error", "is_error"}
+REMARKS = ("summary", "risks", "recommendations")
+_OUR_KEYS = {*REMARKS, "findings", "approved", "blocking_issues", "unchanged", "error", "is_error"}
 _OBJECT_START = re.compile(r'\{\s*["}]')
 _REFUSAL = re.compile(r"""\bapproved["'*]{0,2}\s?[:=]\s?["']?(false|no)\b""", re.I)  # Valid JSON or not.
 _MOST_FALSE_STARTS = 200
-_SEVERITY_WORDS: dict[str, Severity] = {
-    **{severity: severity for severity in SEVERITIES},
-    "blocker": "critical",
-    "major": "high",
-    "error": "high",
-    "minor": "low",
-    "nit": "info",
-}
 
 
 @dataclass(frozen=True)
@@ -68,7 +60,7 @@ def read_reply(text: str, wanted: Collection[str], *, reviews: bool) -> Reply:
     verdicts = [answer for answer in answers if "approved" in answer or answer.get("blocking_issues")]
     answer = (verdicts if reviews and verdicts else answers)[-1]
     verdict = _own_verdict(verdicts, text) if reviews and (verdicts or not wanted) else None
-    outputs = {name: answer[name] for name in (*wanted, *_EXTRAS) if answer.get(name) is not None}
+    outputs = {name: answer[name] for name in (*wanted, *REMARKS) if answer.get(name) is not None}
     if verdict:  # A review's verdict is whatever the stage calls its output.
         outputs = {
             **dict.fromkeys(wanted, answer),
@@ -129,13 +121,13 @@ def _verdict(answer: dict[str, Any]) -> Verdict:
         score = float(written[1])
     if score is not None and (type(score) not in (int, float) or not 0 <= score <= 10):
         raise _unreadable('has a "score" that is not a number from 1 to 10')
-    return Verdict(approved, score, len(_items(answer.get("blocking_issues"))))
+    return Verdict(approved, score, len(listed(answer.get("blocking_issues"))))
 
 
 def _findings(answer: dict[str, Any]) -> Iterator[Finding]:
-    blocking = [_finding(item, "high") for item in _items(answer.get("blocking_issues"))]
+    blocking = [_finding(item, "high") for item in listed(answer.get("blocking_issues"))]
     others = [
-        _finding(item, "medium") for key in ("issues", "concerns", "findings") for item in _items(answer.get(key))
+        _finding(item, "medium") for key in ("issues", "concerns", "findings") for item in listed(answer.get(key))
     ]
     placed = {finding.message for finding in others if finding.file}
     yield from dict.fromkeys([*(each for each in blocking if each.file or each.message not in placed), *others])
@@ -147,15 +139,16 @@ def _finding(item: Any, usual: Severity) -> Finding:
     line = re.match(r"[1-9]\d{0,8}", str(item.get("line")))
     return Finding(
         rule="review",
-        severity=_SEVERITY_WORDS.get(str(item.get("severity")).lower(), usual),
+        severity=severity_of(item.get("severity"), usual),
         message=_text(item.get("description") or item.get("message") or item),
         file=_text(item.get("file")).removeprefix("./") or None,
         line=int(line[0]) if line else None,
     )
 
 
-def _items(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value] if value else []
+def listed(value: Any) -> list[Any]:
+    """A list, whether the agent wrote one, a single item or nothing."""
+    return [item for item in (value if isinstance(value, list) else [value]) if item]
 
 
 def _text(value: Any) -> str:

@@ -1,11 +1,14 @@
 """The options that every command has, and printing a result in the format that they ask for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 import msgspec
+
+from orch_ci.outcomes import Finding
+from orch_ci.report.annotations import github_annotations, sarif
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -20,17 +23,29 @@ def stacked(*decorators: Callable[[Command], Command]) -> Callable[[Command], Co
 
 
 def common_options(command: Command) -> Command:
+    return _options("text", "json")(command)
+
+
+def finding_options(command: Command) -> Command:
+    """For a command whose result can have findings."""
+    return _options("text", "json", "markdown", "github", "sarif")(command)
+
+
+def _options(*formats: str) -> Callable[[Command], Command]:
+    about = "The configuration folder. Default: ORCH_CI_CONFIG, else configurations/ in the repository."
     return stacked(
-        click.option(
-            "--config",
-            metavar="DIR",
-            type=click.Path(path_type=Path),
-            help="The configuration folder. Default: ORCH_CI_CONFIG, else configurations/ in the repository.",
-        ),
-        click.option("--format", "output", type=click.Choice(["text", "json"]), default="text", help="How to print."),
-    )(command)
+        click.option("--config", metavar="DIR", type=click.Path(path_type=Path), help=about),
+        click.option("--format", "output", type=click.Choice(formats), default="text", help="How to print."),
+    )
 
 
 def emit(output: str, data: object, text: Callable[[], str]) -> None:
     # Bytes, since JSON is UTF-8 whatever the console's encoding is.
     click.echo(msgspec.json.format(msgspec.json.encode(data)) if output == "json" else text())
+
+
+def emit_findings(output: str, data: object, text: Callable[[], str], findings: Sequence[Finding]) -> None:
+    if output == "sarif":
+        emit("json", sarif(findings), text)
+    else:
+        emit(output, data, (lambda: github_annotations(findings)) if output == "github" else text)

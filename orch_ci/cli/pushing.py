@@ -1,13 +1,12 @@
 """``--push``, for the commands that add to the record."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import click
 
 from orch_ci.cli.options import Command
-from orch_ci.engine.project import Project, open_project
+from orch_ci.engine.workspace import Workspace, open_workspace
 from orch_ci.wording import printable
 
 
@@ -16,13 +15,9 @@ def push_option(command: Command) -> Command:
     return click.option("--push", is_flag=True, help=about)(command)
 
 
-@contextmanager
-def project_to_record(config: Path | None, push: bool, *, to_read: bool = False) -> Iterator[Project]:
+def workspace_to_record(config: Path | None, push: bool, *, to_read: bool = False) -> AbstractContextManager[Workspace]:
     """Print the result inside the block: a push that failed is raised on leaving it."""
-    with open_project(Path.cwd(), config, to_read=to_read, push=push, warn=_warn) as project:
-        if project.pushes:
-            project.store.refresh()
-        yield project
+    return open_workspace(Path.cwd(), config, to_read=to_read, push=push, warn=_warn)
 
 
 def _warn(warning: str) -> None:

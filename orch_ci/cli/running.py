@@ -1,34 +1,41 @@
-"""What the commands that run a task share: the mode, the progress display, and the report."""
+"""What the commands that run a task share: the progress display, the questions, and the report."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from pathlib import Path
 
 import click
 
-from orch_ci.cli.options import Command, emit
+from orch_ci.cli.options import Command, emit_findings, finding_options, stacked
+from orch_ci.cli.pushing import push_option, workspace_to_record
 from orch_ci.cli.terminal import Terminal
-from orch_ci.engine.project import Project
+from orch_ci.engine.desk import Desk
 from orch_ci.engine.results import TaskResult
 from orch_ci.engine.runner import DEFAULT_JOBS, Runner
+from orch_ci.markup import render
 from orch_ci.report.progress import show_progress
-from orch_ci.report.tasks import task_text
+from orch_ci.report.tasks import task_findings, task_text
 
 _EXIT_CODES = {"success": 0, "waiting": 3}
 
 
-def jobs_option(command: Command) -> Command:
+def running_options(command: Command) -> Command:
     about = f"How many stages may run at once. Default: {DEFAULT_JOBS}."
-    return click.option("--jobs", metavar="N", type=click.IntRange(min=1), default=DEFAULT_JOBS, help=about)(command)
+    jobs = click.option("--jobs", metavar="N", type=click.IntRange(min=1), default=DEFAULT_JOBS, help=about)
+    return stacked(push_option, jobs, finding_options)(command)
 
 
-@contextmanager
-def watched_runner(project: Project, jobs: int) -> Iterator[Runner]:
-    with show_progress() as progress:
-        someone_is_there = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-        yield Runner(project, jobs, progress, Terminal(progress) if someone_is_there else None)
+def run_and_report(job: Callable[[Desk], TaskResult], push: bool, jobs: int, config: Path | None, output: str) -> int:
+    with workspace_to_record(config, push) as workspace:
+        with show_progress() as progress:
+            someone_is_there = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+            task = job(Desk(workspace, Runner(jobs, progress, Terminal(progress) if someone_is_there else None)))
+        emit_task(output, task, task_text)
+        return _EXIT_CODES.get(task.state, 1)
 
 
-def report(task: TaskResult, output: str) -> int:
-    emit(output, task, lambda: task_text(task))
-    return _EXIT_CODES.get(task.state, 1)
+def emit_task(output: str, task: TaskResult, text: Callable[[TaskResult], str]) -> None:
+    def page() -> str:
+        return render("task.md.j2", {"task": task}) if output == "markdown" else text(task)
+
+    emit_findings(output, task, page, task_findings(task))

@@ -1,6 +1,6 @@
 """The questions that ``hitl`` mode asks at a terminal."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +11,15 @@ from orch_ci.engine.results import StageResult, TaskResult
 from orch_ci.markup import as_text
 from orch_ci.report.progress import LogProgress
 from orch_ci.report.style import paint
-from orch_ci.report.tasks import task_body
+from orch_ci.report.tasks import stage_label, task_body
 
 
 @dataclass(frozen=True)
 class Terminal:
     progress: LogProgress
+
+    def choose(self, doubt: str, candidates: Sequence[str]) -> str:
+        return str(click.prompt(paint(f"{doubt} Which?"), type=click.Choice(candidates), err=True))
 
     def approves(self, what: str, inputs: Mapping[str, Any]) -> bool:
         self.progress.pause()
@@ -24,9 +27,25 @@ class Terminal:
             click.echo(f"{paint(name, 'bold')}\n{paint(as_text(value))}\n", err=True)
         return click.confirm(paint(f"Approve {what}?"), default=None, err=True)
 
-    def remedy(self, stage: StageResult, task: TaskResult) -> Remedy:
+    def remedy(self, stage: StageResult, task: TaskResult, choices: Sequence[Remedy]) -> Remedy:
         self.progress.pause()
         click.echo(f"{task_body(task)}\n", err=True)
-        choices: dict[str, Remedy] = {"retry": "retry", "skip": "skip", "abort": "abort"}
-        question = paint(f"{stage.id} {'timed out' if stage.error_kind == 'timeout' else 'failed'}. What now?")
-        return choices[click.prompt(question, type=click.Choice(choices, case_sensitive=False), err=True)]
+        reviews = [each for each in task.stages if "approved" in each.outputs]
+        if len({each.outputs["approved"] for each in reviews}) > 1:
+            _side_by_side(reviews)
+        verb = "did not approve" if stage in reviews else "timed out" if stage.error_kind == "timeout" else "failed"
+        question, answers = paint(f"{stage.id} {verb}. What now?"), click.Choice(choices, case_sensitive=False)
+        remedy: Remedy = click.prompt(question, type=answers, err=True)
+        return remedy
+
+
+def _side_by_side(reviews: Sequence[StageResult]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(title="The reviewers disagree", expand=True)
+    for review in reviews:
+        table.add_column(Text(stage_label(review)), ratio=1)
+    table.add_row(*(Text(review.summary) for review in reviews))
+    Console(stderr=True).print(table)

@@ -1,6 +1,5 @@
 """The arguments by which ``route`` and ``run`` name their work."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -31,7 +30,6 @@ def work_options(command: Command) -> Command:
 
 def read_order(given: dict[str, Any]) -> Order:
     return Order(
-        Path.cwd(),
         Request.of(given["text"], given["files"], given["constraints"], given["labels"], given["category"]),
         Selection(given["staged"], given["commit"], given["base"], given["range"]),
         Overrides(given["pipeline"], given["agents"], given["skill"]),

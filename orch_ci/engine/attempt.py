@@ -9,7 +9,7 @@ from typing import Any
 
 from orch_ci.agents.casting import Casting
 from orch_ci.config.pipeline import CODE_CHANGES, Stage
-from orch_ci.engine.course import Course
+from orch_ci.engine.course import Course, Unit
 from orch_ci.engine.facts import Facts
 from orch_ci.engine.project import Project
 from orch_ci.engine.task import Task
@@ -64,6 +64,10 @@ class Attempt:
     def change(self) -> Change:
         return self.facts.standing.change
 
+    @property
+    def unit(self) -> Unit | None:
+        return self.course.units.get(self.stage.id)
+
     @cached_property
     def folder(self) -> Path:
         return self.worksite.folder()
@@ -80,11 +84,11 @@ class Attempt:
         if CODE_CHANGES in self.stage.inputs:
             inputs[CODE_CHANGES] = self.diff.read_text(encoding="utf-8", errors="replace")
         (self.folder / "input.json").write_text(json.dumps(inputs))
-        paths = "".join(f"{path}\n" for path in self.facts.standing.paths)
+        paths = "".join(f"{path}\n" for path in (self.unit or self.facts.standing).paths)
         (self.folder / "paths.txt").write_text(paths, encoding="utf-8")
         return {
             "ORCH_TASK_ID": self.task.id,
-            "ORCH_STAGE": self.stage.id,
+            "ORCH_STAGE": self.unit.stage if self.unit else self.stage.id,
             "ORCH_ATTEMPT": str(self.task.stages[self.stage.id].attempts),
             "ORCH_BASE": self.change.base,
             "ORCH_HEAD": self.task.tip,

@@ -1,11 +1,11 @@
 """Whoever watches a run, and whoever can be asked about it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol
 
 from orch_ci.engine.results import StageResult, TaskResult
 
-Remedy = Literal["retry", "skip", "abort"]
+Remedy = Literal["retry", "skip", "fix", "accept", "abort"]
 
 
 class Watcher:
@@ -21,6 +21,8 @@ class Watcher:
 class Person(Protocol):
     """Someone at a terminal, in ``hitl`` mode."""
 
+    def choose(self, doubt: str, candidates: Sequence[str]) -> str: ...
+
     def approves(self, what: str, inputs: Mapping[str, Any]) -> bool: ...
 
-    def remedy(self, stage: StageResult, task: TaskResult) -> Remedy: ...
+    def remedy(self, stage: StageResult, task: TaskResult, choices: Sequence[Remedy]) -> Remedy: ...

@@ -6,27 +6,24 @@ from orch_ci.engine.facts import Facts, Standing
 from orch_ci.engine.journal import Journal
 from orch_ci.engine.project import Project
 from orch_ci.engine.results import last_lines
-from orch_ci.git.change import Change, read_change
+from orch_ci.git.change import read_change
 
 
 class Briefing:
-    def __init__(self, project: Project, course: Course, journal: Journal, change: Change | None = None) -> None:
-        """``change`` is the work as it stands, where the caller has already read it."""
+    def __init__(self, project: Project, course: Course, journal: Journal) -> None:
         self._project = project
-        self._course = course
+        self._pipeline = course.pipeline
         self._journal = journal
-        self._standing = change and (journal.task.tip, self._stand(change))
+        self._standing: Standing | None = None
 
     def facts(self, stage: Stage) -> Facts:
-        journal, earlier = self._journal, self._course.pipeline.ancestors[stage.id]
-        if not self._standing or self._standing[0] != journal.task.tip:
-            change = read_change(self._project.repository, journal.task.definition.base, journal.task.tip)
-            self._standing = journal.task.tip, self._stand(change)
+        journal, earlier = self._journal, self._pipeline.ancestors[stage.id]
+        definition, tip = journal.task.definition, journal.task.tip
+        if not self._standing or self._standing.change.head != tip:
+            change = read_change(self._project.repository, definition.base, tip)
+            self._standing = Standing(definition, change, self._project.configuration.table)
         outputs = {name: journal.outputs_of(name) for name in journal.task.stages if name in earlier}
-        return Facts(self._standing[1], outputs, self._what_went_wrong(stage))
-
-    def _stand(self, change: Change) -> Standing:
-        return Standing(self._journal.task.definition, change, self._project.configuration.table)
+        return Facts(self._standing, self._pipeline, outputs, self._what_went_wrong(stage))
 
     def _what_went_wrong(self, stage: Stage) -> str:
         task = self._journal.task

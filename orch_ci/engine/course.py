@@ -1,13 +1,14 @@
 """The stages that one task goes through: its pipeline's, and those that its route adds."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 
 from orch_ci.config.configuration import Configuration
 from orch_ci.config.pipeline import CODE_CHANGES, FeedbackLoop, Pipeline, Stage
 from orch_ci.engine.definition import Outline
+from orch_ci.engine.partitions import folders_of, partition
 from orch_ci.errors import InvalidConfigurationError
 from orch_ci.routing.route import Demands, Route
 
@@ -15,14 +16,35 @@ _REVIEW_GOAL = "Review the change, with an eye to what your role cares about."
 
 
 @dataclass(frozen=True)
+class Unit:
+    """One instance of a role that is fanned out, such as ``senior-dev#2``, and its part of the work."""
+
+    stage: str
+    name: str
+    paths: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Course:
     pipeline: Pipeline
     is_request: bool
     fix: bool
+    units: Mapping[str, Unit] = field(default_factory=dict)  # By the id of the stage that each instance is.
 
     @property
     def outline(self) -> tuple[Outline, ...]:
-        return tuple(Outline(stage.id, stage.kinds[0], stage.agent, stage.needs) for stage in self.pipeline.stages)
+        return tuple(
+            Outline(
+                stage.id,
+                stage.kinds[0],
+                self.units[stage.id].name if stage.id in self.units else stage.agent,
+                stage.needs,
+            )
+            for stage in self.pipeline.stages
+        )
+
+    def instances_of(self, stage: str) -> list[str]:
+        return [name for name, unit in self.units.items() if unit.stage == stage]
 
     @cached_property
     def done_by_author(self) -> frozenset[str]:
@@ -60,7 +82,33 @@ def chart_course(
                 f"The stage {stage.id} of {route.pipeline} uses {key}, which this version cannot run. "
                 "Use agent, run and check stages."
             )
-    return replace(course, pipeline=pipeline)
+    return _fanned_out(replace(course, pipeline=pipeline), route.paths)
+
+
+def _fanned_out(course: Course, paths: tuple[str, ...]) -> Course:
+    """Each instance is a stage of its own, so it is retried, resumed and paid for alone. The stage then joins them."""
+    stages: list[Stage] = []
+    units: dict[str, Unit] = {}
+    for stage in course.pipeline.stages:
+        basis = stage.partition_basis if stage.agent else None
+        parts = partition(paths or folders_of(stage.touches), basis, stage.instance_cap) if basis else []
+        if len(parts) < 2:
+            stages.append(stage)
+            continue
+        own = {f"{stage.id}#{n}": Unit(stage.id, f"{stage.agent}#{n}", part) for n, part in enumerate(parts, 1)}
+        stages += [replace(stage, id=name, success_criteria=()) for name in own]
+        stages.append(
+            Stage(
+                stage.id,
+                builtin="join",
+                mode="plan",
+                needs=tuple(own),
+                outputs=stage.outputs,
+                success_criteria=stage.success_criteria,
+            )
+        )
+        units |= own
+    return replace(course, pipeline=replace(course.pipeline, stages=tuple(stages)), units=units)
 
 
 def _leading_to_the_change(pipeline: Pipeline) -> frozenset[str]:

@@ -1,8 +1,23 @@
 """What a person can do to a task: approve it, reject it or cancel it."""
 
+from collections.abc import Callable
+from contextlib import suppress
+
 from orch_ci.engine.journal import Journal
+from orch_ci.engine.project import Project
 from orch_ci.engine.task import Event
 from orch_ci.errors import InvalidInputError
+from orch_ci.git.commits import user_name
+from orch_ci.state.store import OvertakenError
+
+Decision = Callable[[Journal, str, str], None]
+
+
+def decide(project: Project, task_id: str, decision: Decision, reason: str = "") -> None:
+    """On the task as it stands, however often its runner moves it meanwhile."""
+    while True:
+        with suppress(OvertakenError):
+            return decision(Journal.open(project, task_id), user_name(project.repository), reason)
 
 
 def approve(journal: Journal, who: str, reason: str = "") -> None:

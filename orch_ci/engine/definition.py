@@ -31,6 +31,15 @@ class Outline:
     needs: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Subtask:
+    """One repository's part of a parent task."""
+
+    stage: str
+    task_id: str
+    path: str  # Of its repository, from the one that holds the parent.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Definition:
     format_version: int = FORMAT_VERSION
@@ -49,6 +58,7 @@ class Definition:
     stages: tuple[Outline, ...]
     max_retries: int
     warnings: tuple[str, ...] = ()
+    subtasks: tuple[Subtask, ...] = ()
     original_task_id: str | None = None
     error_context: str = ""
 

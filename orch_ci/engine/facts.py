@@ -8,9 +8,10 @@ from typing import Any
 from orch_ci.config.expressions import holds
 from orch_ci.config.globs import Globs
 from orch_ci.config.graph import ROUTE_INPUTS
-from orch_ci.config.pipeline import CODE_CHANGES, Stage
+from orch_ci.config.pipeline import CODE_CHANGES, Pipeline, Stage
 from orch_ci.config.table import Table
 from orch_ci.engine.definition import Definition
+from orch_ci.engine.merging import join_values
 from orch_ci.git.change import Change
 
 
@@ -48,17 +49,18 @@ class Standing:
 @dataclass(frozen=True)
 class Facts:
     standing: Standing
+    pipeline: Pipeline
     # Of earlier stages only: what a parallel stage has given so far is a matter of chance.
     outputs: Mapping[str, Mapping[str, Any]]
     error_context: str = ""
 
     def holds(self, expression: str) -> bool:
-        names = {**self.standing.names, "stage_outputs": {**self._by_name(), **self.outputs}}
+        names = {**self.standing.names, "stage_outputs": {**self._by_name, **self.outputs}}
         return holds(expression, names, lambda glob: any(map(Globs([glob]).__contains__, self.standing.paths)))
 
     def inputs(self, stage: Stage) -> dict[str, Any]:
         """The stage's declared inputs. One that nothing gave is empty."""
-        known = {**self.route(), **self._by_name(), **self.given_to_all()}
+        known = {**self.route(), **self._by_name, **self.given_to_all()}
         return {name: known.get(name, "") for name in stage.inputs if name != CODE_CHANGES}
 
     def given_to_all(self) -> dict[str, Any]:
@@ -68,5 +70,15 @@ class Facts:
     def route(self) -> dict[str, Any]:
         return {name: getattr(self.standing.definition.route, name) for name in ROUTE_INPUTS}
 
+    @cached_property
     def _by_name(self) -> dict[str, Any]:
-        return {name: value for outputs in self.outputs.values() for name, value in outputs.items()}
+        """A later stage's output replaces an earlier one's of that name. Those given side by side are joined."""
+        givers: dict[str, dict[str, Any]] = {}
+        for stage, outputs in self.outputs.items():
+            for name, value in outputs.items():
+                givers.setdefault(name, {})[stage] = value
+        return {name: join_values(self._latest(values)) for name, values in givers.items()}
+
+    def _latest(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        replaced = frozenset().union(*(self.pipeline.ancestors[stage] for stage in values))
+        return {stage: value for stage, value in values.items() if stage not in replaced}

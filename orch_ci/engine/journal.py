@@ -1,22 +1,22 @@
 """The one way in which a task changes: an event is checked, redacted, and stored with all that it brings."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import msgspec
 
 from orch_ci.engine import record
+from orch_ci.engine.claims import LEASE, Lease, this_runner
 from orch_ci.engine.definition import Definition
 from orch_ci.engine.pages import dead_letter_page, task_page
 from orch_ci.engine.project import Project
 from orch_ci.engine.results import TaskResult, Yield, describe, last_lines
-from orch_ci.engine.states import IllegalTransitionError
 from orch_ci.engine.task import Event, Task, apply, now, replay
 from orch_ci.state.store import EVENTS, Entry, OvertakenError
-from orch_ci.wording import shorten
+from orch_ci.wording import series, shorten
 
 _LONGEST_CAUSE = 500
+_UNDER_WAY = ("running", "stage_done", "retrying")
 
 
 class Journal:
@@ -53,7 +53,7 @@ class Journal:
         journal.add(Event(state="routed", cause=route.routing_reason))
         return journal
 
-    def add(self, event: Event) -> Event:
+    def add(self, event: Event) -> None:
         redact = self._project.redactor.text
         event = replace(
             event,
@@ -63,7 +63,6 @@ class Journal:
         )
         self.task = apply(self.task, event)
         self._unsaved.append(event)
-        return event
 
     def keep(self, stage: str, given: Yield, log: str, *, failed: bool) -> None:
         """What an attempt gave and printed. The whole log stays on this machine unless the settings say so."""
@@ -85,19 +84,20 @@ class Journal:
         return any(event.commit for event in self._unsaved)
 
     def save(self) -> None:
-        while self._unsaved:
-            try:
-                self._project.store.append(self._entry())
-            except OvertakenError:
-                self._catch_up()
-            else:
-                self._unsaved, self._files = [], {}
+        """Raises ``OvertakenError`` if another process has added to the task, which must then be opened anew."""
+        if self._unsaved or self._files:
+            self._project.store.append(self._entry())
+            self._unsaved, self._files = [], {}
 
-    def refresh(self) -> None:
-        """Take in what another process has added, such as a cancellation."""
+    def renew_lease(self) -> None:
+        self._files[LEASE] = record.encode(Lease(this_runner(), now()))
+        self.save()
+
+    def require_current(self) -> None:
+        """Raises ``OvertakenError`` if another process has added to the task, for example by cancelling it."""
         log = self._project.store.read(self.task.id, EVENTS) or ""
         if log.count("\n") != self.task.events - len(self._unsaved):
-            self._catch_up()
+            raise OvertakenError
 
     def yield_of(self, stage: str) -> Yield:
         if stage not in self._yields:
@@ -140,17 +140,7 @@ class Journal:
             seen=seen,
             events=tuple(map(record.encode_event, self._unsaved)),
             page=task_page(task, result),
-            summary=f"{task.id}: {task.state}\n\n" + "\n".join(steps),
+            summary=f"{task.id}: {series(steps, most=3) if steps and task.state in _UNDER_WAY else task.state}",
             files=self._files,
             dead_letters=dead_letters,
         )
-
-    def _catch_up(self) -> None:
-        """Put our unsaved events after the other writer's. Those that no longer apply are void."""
-        self.task, unsaved = record.read_task(self._project.store, self.task.id), self._unsaved
-        self._unsaved = []
-        self._files.pop(record.DEFINITION, None)
-        for event in unsaved:
-            with suppress(IllegalTransitionError):
-                self.task = apply(self.task, event)
-                self._unsaved.append(event)

@@ -4,16 +4,20 @@ from dataclasses import dataclass
 
 from orch_ci.config.pipeline import Stage
 from orch_ci.engine import decisions
-from orch_ci.engine.audience import Person
+from orch_ci.engine.audience import Person, Remedy
 from orch_ci.engine.briefing import Briefing
 from orch_ci.engine.course import Course
 from orch_ci.engine.journal import Journal
+from orch_ci.engine.policy import round_of_feedback
 from orch_ci.engine.progress import Progress
 from orch_ci.engine.project import Project
 from orch_ci.engine.stages.check import READING_CHECKS
 from orch_ci.engine.task import Event
 from orch_ci.git.commits import user_name
 from orch_ci.wording import series
+
+_FOR_A_FAILURE: tuple[Remedy, ...] = ("retry", "skip", "abort")
+_FOR_A_REVIEW: tuple[Remedy, ...] = ("fix", "accept", "abort")
 
 
 @dataclass(frozen=True)
@@ -55,31 +59,51 @@ class Oversight:
         return self._ask(series(stage.id for stage in stages), inputs)
 
     def ask_about_failures(self) -> bool:
-        """Whether the person gave the task a way to go on. A check's answer on a change is no question."""
-        task = self.journal.task
-        if not self.person or not task.named("failed"):
+        """Whether the person gave the task a way to go on. What a check finds in the diff is no question."""
+        stages = self.course.pipeline.by_id
+        failed = [
+            name
+            for name in self.journal.task.named("failed")
+            if stages[name].check not in READING_CHECKS
+            and self.journal.task.stages[name].error_kind != "security_violation"
+        ]
+        if not self.person or not failed:
             return False
-        self.journal.save()
-        result, who = self.journal.result(), user_name(self.project.repository)
-        for stage in (stage for stage in result.stages if stage.state == "failed"):
-            if stage.error_kind == "security_violation" or self._only_reads(stage.id):
-                continue
-            match self.person.remedy(stage, result):
-                case "retry":
-                    self.progress.move(Event(stage=stage.id, state="retrying", cause=f"{who} asked for it"))
-                case "skip":
-                    said = f"failed, and {who} went on without it: {stage.summary}"
-                    kind = stage.error_kind
-                    self.progress.move(
-                        Event(stage=stage.id, state="skipped", cause=said, warning=said, error_kind=kind)
-                    )
-                case "abort":
-                    return False
-            return True
-        return False
+        result = self.journal.result()
+        stage = next(stage for stage in result.stages if stage.id == failed[0])
+        refused = stage.outputs.get("approved") is False
+        mender = self._mender(stages[stage.id])
+        choices = (_FOR_A_REVIEW if mender else _FOR_A_REVIEW[1:]) if refused else _FOR_A_FAILURE
+        remedy, who = self.person.remedy(stage, result, choices), user_name(self.project.repository)
+        if remedy == "retry":
+            events = [Event(stage=stage.id, state="retrying", cause=f"{who} asked for it")]
+        elif remedy == "fix" and mender:
+            events = round_of_feedback(self.journal.task, self.course, mender, [stage.id])
+        elif remedy in ("skip", "accept"):
+            said = f"failed, and {who} {'accepted it anyway' if refused else 'went on without it'}: {stage.summary}"
+            events = [
+                Event(
+                    stage=stage.id,
+                    state="skipped",
+                    cause=said,
+                    warning=said,
+                    error_kind=stage.error_kind,
+                    decided_by=who,
+                )
+            ]
+        else:
+            return False
+        for event in events:
+            self.progress.move(event)
+        return True
 
-    def _only_reads(self, name: str) -> bool:
-        return self.course.pipeline.by_id[name].check in READING_CHECKS
+    def _mender(self, review: Stage) -> str | None:
+        """The last stage before this review that may edit."""
+        pipeline, course = self.course.pipeline, self.course
+        editors = [
+            each.id for each in pipeline.in_order if each.id in pipeline.ancestors[review.id] and course.edits(each)
+        ]
+        return (course.units[editors[-1]].stage if editors[-1] in course.units else editors[-1]) if editors else None
 
     def _ask(self, what: str, inputs: dict[str, object]) -> bool:
         if self.journal.task.state != "waiting":

@@ -15,8 +15,8 @@ _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 def task_page(task: Task, result: TaskResult) -> str:
     definition = task.definition
-    played = (stage.agent for stage in result.stages if stage.agent and stage.usage.agent_calls)
-    front_matter = {
+    played = (stage.agent.partition("#")[0] for stage in result.stages if stage.agent and stage.usage.agent_calls)
+    front_matter: dict[str, Any] = {
         "format_version": definition.format_version,
         "entity_name": f"session.current.task.{short_id(task.id)}",
         "namespace": "session.current",
@@ -36,6 +36,9 @@ def task_page(task: Task, result: TaskResult) -> str:
         "tags": definition.tags,
         "status": "closed" if task.has_ended else "active",
     }
+    if definition.subtasks:
+        front_matter["subtasks"] = [subtask.task_id for subtask in definition.subtasks]
+        front_matter["completed_subtasks"] = result.completed_subtasks
     return _page("task.md.j2", front_matter, task=result)
 
 

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from orch_ci.config.pipeline import Stage
+from orch_ci.config.pipeline import Pipeline, Stage
 from orch_ci.config.settings import RetryPolicy
 from orch_ci.engine.course import Course
 from orch_ci.engine.states import TaskState
 from orch_ci.engine.task import Event, StageRun, Task
 from orch_ci.wording import count, series
 
-_ANSWERS = ("validation_error", "security_violation")
+ANSWERS = ("validation_error", "security_violation")
 _MOST_JITTER = 0.25
 
 
@@ -77,21 +77,25 @@ def send_back(task: Task, course: Course) -> list[Event]:
         if has_rounds_left(stage, run, course):
             senders.setdefault(feedback_target(stage, run, course) or "", []).append(name)
     hopeless = set(failed).difference(*senders.values())
-    for target, names in senders.items():
-        affected = [target, *pipeline.descendants([target])]
-        if hopeless.isdisjoint(affected):  # A round must not wipe out a failure that is final.
-            return [
-                Event(
-                    stage=name,
-                    state="pending",
-                    cause=f"{series(names)} sent the work back to {target}",
-                    reset="round" if name in names else None,
-                    feedback_from=tuple(names) if name == target else (),
-                )
-                for name in affected
-                if task.stages[name].state != "pending"
-            ]
-    return []
+    rounds = (round_of_feedback(task, course, target, names) for target, names in senders.items())
+    # A round must not wipe out a failure that is final.
+    return next((events for events in rounds if hopeless.isdisjoint(event.stage for event in events)), [])
+
+
+def round_of_feedback(task: Task, course: Course, target: str, senders: list[str]) -> list[Event]:
+    """Reopen the target and all that follows it."""
+    targets = course.instances_of(target) or [target]
+    return [
+        Event(
+            stage=name,
+            state="pending",
+            cause=f"{series(senders)} sent the work back to {target}",
+            reset="round" if name in senders else None,
+            feedback_from=tuple(senders) if name in targets else (),
+        )
+        for name in [*targets, *course.pipeline.descendants(targets)]
+        if task.stages[name].state != "pending"
+    ]
 
 
 def doubted(task: Task) -> list[str]:
@@ -99,9 +103,10 @@ def doubted(task: Task) -> list[str]:
     return [name for name, run in task.stages.items() if run.last and (run.error_kind or not run.last.reusable)]
 
 
-def run_again(task: Task, course: Course) -> list[Event]:
+def run_again(task: Task, pipeline: Pipeline) -> list[Event]:
     """Reopen what failed, what was skipped, and what cannot be trusted twice; and all that built on those."""
-    again = {*doubted(task), *course.pipeline.descendants(doubted(task)), *task.named("skipped")}
+    first = [*doubted(task), *(task.last.undone if task.last else ())]
+    again = {*first, *pipeline.descendants(first), *task.named("skipped")}
     return [
         Event(stage=name, state="pending", cause="the task is run again", reset="rerun")
         for name in task.named("success", "failed", "skipped")
@@ -109,7 +114,19 @@ def run_again(task: Task, course: Course) -> list[Event]:
     ]
 
 
+def to_roll_back(task: Task, course: Course) -> list[str]:
+    """The stages that ask for their commits to be undone, and have failed or could not mend what they were sent."""
+    stages, failed = course.pipeline.by_id, task.named("failed")
+    targets = [loop.target_stage for name in failed if (loop := stages[name].feedback_loop)]
+    at_fault = {*failed, *targets, *(name for target in targets for name in course.instances_of(target))}
+    return [
+        name
+        for name, stage in stages.items()
+        if name in at_fault and task.stages[name].commits and stage.rollback and stage.rollback.strategy == "git_revert"
+    ]
+
+
 def end_of_failure(task: Task) -> TaskState:
     """For a change, a failed check is an answer. Anything else needs a person."""
     kinds = (task.stages[name].error_kind for name in task.named("failed"))
-    return "failed" if not task.definition.request and all(kind in _ANSWERS for kind in kinds) else "dead_letter"
+    return "failed" if not task.definition.request and all(kind in ANSWERS for kind in kinds) else "dead_letter"

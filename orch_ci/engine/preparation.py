@@ -21,8 +21,8 @@ from orch_ci.wording import count
 _MOST_SUBJECTS = 100
 
 
-def define(project: Project, routed: Routed, options: Options, *, dry: bool = False) -> Definition:
-    work, decision, repository = routed.work, routed.decision, project.repository
+def define(routed: Routed, options: Options, *, dry: bool = False) -> Definition:
+    project, work, decision, repository = routed.project, routed.work, routed.decision, routed.project.repository
     course = chart_course(
         decision.route,
         decision.demands,
@@ -66,16 +66,16 @@ def readiness_for(project: Project, definition: Definition) -> Readiness:
     return Readiness(course, project.settings, Casting(project.settings, project.repository.root, options.backend))
 
 
-def forecast(project: Project, routed: Routed, options: Options) -> TaskResult:
+def forecast(routed: Routed, options: Options) -> TaskResult:
     """The stages that would run, as pending, and why the others would not. Nothing is written."""
-    definition = define(project, routed, options, dry=True)
+    project, definition = routed.project, define(routed, options, dry=True)
     readiness = readiness_for(project, definition)
     try:
         readiness.require_backends()
     except UnavailableError as error:
         definition = replace(definition, warnings=(*definition.warnings, f"it would not start: {error}"))
     task = replay(definition, [Event(state="classified", cause=""), Event(state="routed", cause="a dry run")])
-    facts = Facts(Standing(definition, routed.work.change, project.configuration.table), {})
+    facts = Facts(Standing(definition, routed.work.change, project.configuration.table), readiness.course.pipeline, {})
 
     def is_open(stage: Stage) -> bool:
         """Whether its condition turns on what has yet to happen."""

@@ -39,7 +39,8 @@ class Readiness:
         def skip(cause: str, *, warn: bool = False) -> Event:
             return Event(stage=stage.id, state="skipped", cause=cause, warning=cause if warn else None)
 
-        if stage.id in self.course.done_by_author and not task.stages[stage.id].feedback_from:
+        sent_back = any(task.stages[name].feedback_from for name in self.course.instances_of(stage.id) or [stage.id])
+        if stage.id in self.course.done_by_author and not sent_back:
             return skip(ALREADY_MADE)
         try:
             if facts and stage.condition is not None and not facts.holds(stage.condition):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from orch_ci.engine.definition import Mode, Outline
+from orch_ci.engine.merging import Digest, merge
 from orch_ci.engine.states import StageState, TaskState
 from orch_ci.engine.task import Task
 from orch_ci.outcomes import SEVERITIES, ErrorKind, Finding, Usage
@@ -46,6 +47,7 @@ class StageResult:
 class TaskResult(Route):
     """The fields of ``orch-ci run --format json``: the route's, and what became of it."""
 
+    subtasks: tuple["TaskResult", ...] = ()
     kind: Literal["change", "request"]
     state: TaskState
     execution_mode: Mode
@@ -62,6 +64,8 @@ class TaskResult(Route):
     retry_count: int
     warnings: tuple[str, ...]
     findings: tuple[Finding, ...]
+    merged: Digest
+    completed_subtasks: tuple[str, ...]
     branch: str | None
     original_task_id: str | None
     usage: Usage
@@ -82,9 +86,12 @@ def describe(
         for stage in definition.stages
     )
     findings = (finding for each in yields.values() for finding in each.findings)
+    joined = {name.partition("#")[0] for name in task.stages if "#" in name}  # Their instances speak for them.
+    written = {name: run for name, run in task.stages.items() if "#" not in name}
+    current = task.named("running", "retrying", "waiting") or task.named("failed")
     has_commits = task.tip != definition.start
     return TaskResult(
-        **{each.name: getattr(definition.route, each.name) for each in fields(Route)},
+        **{each.name: getattr(definition.route, each.name) for each in fields(Route) if each.name != "subtasks"},
         kind="request" if definition.request else "change",
         state=task.state,
         execution_mode=definition.options.mode,
@@ -93,14 +100,16 @@ def describe(
         head=task.tip if has_commits else definition.head,
         commits=definition.commits + len(task.tips) - 1,
         summary=task.last.cause if task.last else "",
-        current_stage=next(iter(task.named("running", "retrying", "waiting") or task.named("failed")), None),
-        stages_completed=tuple(task.named("success")),
-        stages_remaining=tuple(name for name, run in task.stages.items() if not run.is_done),
-        stages_skipped=tuple(task.named("skipped")),
+        current_stage=current[0].partition("#")[0] if current else None,
+        stages_completed=tuple(name for name, run in written.items() if run.state == "success"),
+        stages_remaining=tuple(name for name, run in written.items() if not run.is_done),
+        stages_skipped=tuple(name for name, run in written.items() if run.state == "skipped"),
         stages=stages,
         retry_count=task.retry_count,
         warnings=warnings(task),
         findings=tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))),
+        merged=merge({name: given.outputs for name, given in yields.items() if name not in joined}),
+        completed_subtasks=tuple(each.task_id for each in definition.subtasks if task.stages[each.stage].is_done),
         branch=definition.branch if has_commits else None,
         original_task_id=definition.original_task_id,
         usage=task.usage,

@@ -24,6 +24,7 @@ from orch_ci.system.process import Deadline
 from orch_ci.wording import series
 
 _LOOK_UP_SECONDS = 0.5  # How soon a cancellation from another process is seen.
+_FETCH_SECONDS = 5.0  # And one from another machine.
 
 
 @dataclass
@@ -37,6 +38,8 @@ class Scheduler:
     worksite: Worksite
     crew: Crew
     _retry_at: dict[str, float] = field(default_factory=dict)
+    _renewed: float = field(default_factory=time.monotonic)
+    _fetched: float = field(default_factory=time.monotonic)
 
     @property
     def task(self) -> Task:
@@ -46,8 +49,6 @@ class Scheduler:
         while not self.task.has_ended:
             starting = self._advance()
             self._save()
-            if self.task.has_ended:
-                return
             for attempt in starting:
                 self.crew.start(attempt)
             if not self.crew.is_idle or self.task.named("retrying"):
@@ -103,9 +104,20 @@ class Scheduler:
         patience = min([_LOOK_UP_SECONDS, *(waits if self.crew.room else ())])
         finished = self.crew.finished(max(0.0, patience))
         if not finished:
-            self.journal.refresh()
+            self._keep_in_touch()
         for attempt, outcome, seconds in finished:
             self._record(attempt, outcome, seconds)
+
+    def _keep_in_touch(self) -> None:
+        """Look for a cancellation, and show other machines that we are alive."""
+        state, pushes, moment = self.project.settings.state, self.project.pushes, time.monotonic()
+        if (pushes or state.store != "git") and moment - self._renewed >= state.lease_seconds / 3:
+            self._renewed = moment
+            self.journal.renew_lease()
+        if moment - self._fetched >= _FETCH_SECONDS:
+            self._fetched = moment
+            self.project.store.refresh()
+        self.journal.require_current()
 
     def _record(self, attempt: Attempt, outcome: Outcome, seconds: float) -> None:
         stage, edit = attempt.stage, outcome.edit
@@ -125,7 +137,9 @@ class Scheduler:
             cause = f"rolled back, to run again in turn: a parallel stage also changed {series(shared, most=3)}"
             event = replace(event, state="pending", cause=cause, warning=None)
         elif edit:
-            event = replace(event, commit=branch.commit_edit(self.project, self.task, stage, edit, outcome.summary))
+            event = replace(
+                event, commit=branch.commit_edit(self.project, self.task, stage, edit, outcome.summary, attempt.folder)
+            )
         self.journal.keep(
             stage.id,
             Yield(outcome.outputs, outcome.findings),
@@ -136,15 +150,17 @@ class Scheduler:
 
     def _unblock(self) -> bool:
         """Nothing runs and nothing can start. Say whether feedback or a person has changed that."""
-        if round_of_feedback := policy.send_back(self.task, self.readiness.course):
-            for event in round_of_feedback:
+        if reopened := policy.send_back(self.task, self.readiness.course):
+            for event in reopened:
                 self.progress.move(event)
             return True
         if self.task.named("waiting"):
             return self.oversight.ask_for_stages()
         if self.oversight.ask_about_failures():
             return True
-        self.progress.conclude()
+        undone = policy.to_roll_back(self.task, self.readiness.course)
+        rollback = branch.commit_rollback(self.project, self.task, undone, self.worksite.folder()) if undone else None
+        self.progress.conclude(rollback, undone)
         return False
 
     def _save(self) -> None:

@@ -30,10 +30,12 @@ class Event:
     backend: str | None = None
     commit: str | None = None  # The new tip of the task's branch.
     reusable: bool = True
+    runner: str | None = None  # Who has the stage, while it runs or waits to be tried again.
     decided_by: str | None = None
     # Why a stage is pending again. "round": its own feedback loop; "rerun": the same work was run again.
     reset: Literal["round", "rerun", "interrupted"] | None = None
     feedback_from: tuple[str, ...] = ()
+    undone: tuple[str, ...] = ()  # The stages whose commits this event's commit reverts.
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class StageRun:
     usage: Usage = Usage()
     approved: bool = False
     feedback_from: tuple[str, ...] = ()
+    runner: str | None = None
+    commits: tuple[str, ...] = ()
 
     @property
     def is_done(self) -> bool:
@@ -101,7 +105,8 @@ def replay(definition: Definition, events: Iterable[Event]) -> Task:
 def apply(task: Task, event: Event) -> Task:
     """The task after this event. Raises ``IllegalTransitionError`` for one that the table does not have."""
     task = _apply_to_task(task, event) if event.stage is None else _apply_to_stage(task, event.stage, event)
-    return replace(task, events=task.events + 1, updated_at=event.at)
+    tips = (*task.tips, event.commit) if event.commit else task.tips
+    return replace(task, tips=tips, events=task.events + 1, updated_at=event.at)
 
 
 def _apply_to_task(task: Task, event: Event) -> Task:
@@ -115,6 +120,9 @@ def _apply_to_task(task: Task, event: Event) -> Task:
         state=cast(TaskState, event.state),
         before_waiting=task.state if event.state == "waiting" else None,
         approved=task.approved or (event.state == "routed" and event.decided_by is not None),
+        stages={name: replace(run, commits=()) if name in event.undone else run for name, run in task.stages.items()}
+        if event.undone
+        else task.stages,
         last=event,
     )
 
@@ -126,7 +134,6 @@ def _apply_to_stage(task: Task, name: str, event: Event) -> Task:
     return replace(
         task,
         stages={**task.stages, name: _advance(run, event)},
-        tips=(*task.tips, event.commit) if event.commit else task.tips,
         retry_count=task.retry_count + (event.state == "retrying"),
         failures=(*task.failures, event) if event.state == "failed" else task.failures,
     )
@@ -139,6 +146,8 @@ def _advance(run: StageRun, event: Event) -> StageRun:
         seconds=round(run.seconds + event.seconds, 3),
         usage=run.usage + event.usage if event.usage else run.usage,
         approved=run.approved or event.decided_by is not None,
+        runner=event.runner,
+        commits=(*run.commits, event.commit) if event.commit and event.stage else run.commits,
     )
     match event.state, event.reset:
         case "running", _:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,18 +33,31 @@ def scratch_commit(repository: Repository, tree: str, parent: str) -> str:
 
 
 def index_tree(repository: Repository) -> str:
-    with _spare_index() as (index, env):
+    with _spare_index(None) as (index, env):
         if repository.index.exists():  # A copy, since write-tree writes to the index that it reads.
             shutil.copy2(repository.index, index)
         return repository.text("write-tree", env=env)
 
 
-def tree_with(repository: Repository, base: str, files: Iterable[TouchedFile]) -> str:
+def tree_with(repository: Repository, base: str, files: Iterable[TouchedFile], scratch: Path) -> str:
     """The tree of ``base`` with these files as they are after their change."""
     entries = "".join(f"{file.mode} {file.blob}\t{file.path}\0" for file in files)
-    with _spare_index() as (_, env):
+    with _spare_index(scratch) as (_, env):
         repository.git("read-tree", base, env=env)
         repository.git("update-index", "-z", "--index-info", env=env, stdin=entries.encode())
+        return repository.text("write-tree", env=env)
+
+
+def tree_without(repository: Repository, tip: str, commits: Sequence[str], scratch: Path) -> str | None:
+    """The tree of ``tip`` with these commits reverted; None if later work stands in the way."""
+    with _spare_index(scratch) as (_, env):
+        repository.git("read-tree", tip, env=env)
+        for commit in reversed(commits):
+            patch = repository.git("diff-tree", "-p", "--binary", "--full-index", commit, f"{commit}^")
+            try:
+                repository.git("apply", "--cached", "--3way", "--whitespace=nowarn", env=env, stdin=patch)
+            except GitError:
+                return None
         return repository.text("write-tree", env=env)
 
 
@@ -82,7 +95,7 @@ def _identity(fields: Mapping[str, str]) -> dict[str, str]:
 
 
 @contextmanager
-def _spare_index() -> Iterator[tuple[Path, dict[str, str]]]:
-    with tempfile.TemporaryDirectory() as folder:
+def _spare_index(scratch: Path | None) -> Iterator[tuple[Path, dict[str, str]]]:
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
         index = Path(folder, "index")
         yield index, {"GIT_INDEX_FILE": str(index)}

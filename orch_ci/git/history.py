@@ -10,6 +10,10 @@ _USUAL_DEFAULTS = ("main", "master", "trunk")
 _FETCH_DEPTH_HINT = "Run git fetch --unshallow, or set fetch-depth: 0 on actions/checkout."
 
 
+class UnknownRevisionError(InvalidInputError):
+    pass
+
+
 def find_commit(repository: Repository, revision: str) -> str:
     if commit := repository.resolve(revision):
         return commit
@@ -22,7 +26,15 @@ def find_commit(repository: Repository, revision: str) -> str:
         _deepen(repository, [start], lambda: bool(repository.resolve(revision)), f"'{revision}'")
     if commit := repository.resolve(revision):
         return commit
-    raise InvalidInputError(f"Unknown revision '{revision}'. Check its spelling, or git fetch it.")
+    raise UnknownRevisionError(f"Unknown revision '{revision}'. Check its spelling, or git fetch it.")
+
+
+def require_commit(repository: Repository, commit: str) -> str:
+    """A commit that is known to exist, such as a submodule's. A shallow clone may need deepening to reach it."""
+    _deepen(repository, ["HEAD"], lambda: bool(repository.resolve(commit)), f"{repository.root.name}'s {commit[:7]}")
+    if not repository.resolve(commit):
+        raise UnavailableError(f"{repository.root.name} lacks the commit {commit[:12]}. Run git fetch in it.")
+    return commit
 
 
 def parent(repository: Repository, commit: str) -> str:

@@ -39,7 +39,7 @@ def select_change(repository: Repository, selection: Selection) -> Change:
         if len(ends) == 1:
             raise UsageError(f"--range takes A..B, not '{selection.range}'. For one commit, use --commit.")
         return _between(repository, ends[0] or "HEAD", ends[1] or "HEAD")
-    return _branch_or_last_commit(repository)
+    return branch_change(repository) or _commit(repository, find_commit(repository, "HEAD"))
 
 
 def _staged(repository: Repository) -> Change:
@@ -58,11 +58,11 @@ def _between(repository: Repository, base: str, head: str) -> Change:
     return read_change(repository, fork_point(repository, head, base), head)
 
 
-def _branch_or_last_commit(repository: Repository) -> Change:
-    head = find_commit(repository, "HEAD")
+def branch_change(repository: Repository) -> Change | None:
+    """What the current branch has added to the default branch, if it is another and has added anything."""
+    head = repository.resolve("HEAD")
     name, tips = default_branch(repository) or ("", [])
-    if tips and name != repository.current_branch():
-        base = fork_point(repository, head, *tips)
-        if base != head:
-            return read_change(repository, base, head)
-    return _commit(repository, head)
+    if not head or not tips or name == repository.current_branch():
+        return None
+    base = fork_point(repository, head, *tips)
+    return read_change(repository, base, head) if base != head else None

@@ -1,8 +1,16 @@
-"""Configuration problems as text."""
+"""Configuration problems as text, and as findings."""
 
 from orch_ci.config.problems import Validation
+from orch_ci.outcomes import Finding
 from orch_ci.report.style import paint
 from orch_ci.wording import count, series
+
+
+def problem_findings(validation: Validation) -> list[Finding]:
+    return [
+        Finding(each.rule, "high" if each.severity == "error" else "medium", each.message, each.file, each.line)
+        for each in validation.problems
+    ]
 
 
 def validation_text(validation: Validation) -> str:

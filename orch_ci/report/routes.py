@@ -14,6 +14,9 @@ def route_line(route: Route) -> str:
 
 
 def route_text(route: Route) -> str:
+    if route.subtasks:
+        parts = (f"{paint(part.target_repo, 'bold')}: {route_text(part)}" for part in route.subtasks)
+        return "\n\n".join([route_line(route), *parts])
     plan = ", planned first" if route.requires_plan else ""
     rows = {"agents": ", ".join(route.agents), "complexity": route.complexity + plan, "skill": route.skill}
     if route.paths:

@@ -1,8 +1,11 @@
 """A task as text."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from textwrap import indent
 
+from orch_ci.agents.replies import REMARKS
+from orch_ci.engine.merging import Digest, Remark
 from orch_ci.engine.readiness import ALREADY_MADE
 from orch_ci.engine.results import StageResult, TaskResult
 from orch_ci.outcomes import Finding
@@ -55,10 +58,25 @@ def forecast_text(task: TaskResult) -> str:
 
 
 def task_body(task: TaskResult, *, whole: bool = False) -> str:
+    if not task.subtasks:
+        return _joined([*_own_sections(task, whole), *_digest(task.merged)])
+    parts = [
+        [f"{paint(part.target_repo, 'bold')}: {_joined(_own_sections(part, whole))}", "", _verdict(part, whole)]
+        for part in task.subtasks
+    ]
+    indented = ([indent("\n".join(lines), "  ")] for lines in parts)
+    return _joined([[heading(task)], *indented, *_digest(task.merged)])
+
+
+def _joined(sections: Iterable[list[str]]) -> str:
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _own_sections(task: TaskResult, whole: bool) -> list[list[str]]:
     stages = [stage for stage in task.stages if whole or stage.summary != ALREADY_MADE]
     width = max((len(stage_label(stage)) for stage in stages), default=0)
     of_stages = {f"{stage.id}: {stage.warning}" for stage in task.stages}
-    sections = [
+    return [
         [heading(task)],
         [stage_line(stage, width) for stage in stages],
         list(_findings(task.findings, None if whole else _FINDINGS_SHOWN)),
@@ -66,7 +84,29 @@ def task_body(task: TaskResult, *, whole: bool = False) -> str:
         *(_log(stage, whole) for stage in stages if stage.state == "failed" and _log_says_more(stage, task)),
         [f"{paint('warning', 'warning')}: {paint(each)}" for each in task.warnings if each not in of_stages],
     ]
-    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _digest(merged: Digest) -> list[list[str]]:
+    def line(remark: Remark) -> str:
+        return f"{remark.text} ({', '.join(remark.sources)})"
+
+    risks = [f"{each.severity}: {line(each)}{each.mitigation and ' -> ' + each.mitigation}" for each in merged.risks]
+    return [
+        _quoted("Risks", risks),
+        _quoted("Recommendations", list(map(line, merged.recommendations))),
+        _quoted("Conflicts requiring review", [f"{line(one)}  vs  {line(other)}" for one, other in merged.conflicts]),
+    ]
+
+
+def task_findings(task: TaskResult) -> list[Finding]:
+    """With one for each failure and warning that has none, so that neither format shows it as a clean run."""
+    explained = {finding.stage for finding in task.findings}
+    stages = [stage for stage in task.stages if stage.id not in explained]
+    return [
+        *task.findings,
+        *(Finding("stage", "high", f"{stage.id}: {stage.summary}") for stage in stages if stage.state == "failed"),
+        *(Finding("stage", "medium", f"{stage.id}: {stage.warning}") for stage in stages if stage.warning),
+    ]
 
 
 def _findings(findings: Sequence[Finding], most: int | None) -> Iterator[str]:
@@ -79,7 +119,7 @@ def _findings(findings: Sequence[Finding], most: int | None) -> Iterator[str]:
 
 def _outputs(stage: StageResult) -> list[str]:
     shown = {
-        name: value for name, value in stage.outputs.items() if name not in ("summary", "approved", "score", "proved")
+        name: value for name, value in stage.outputs.items() if name not in (*REMARKS, "approved", "score", "proved")
     }
     lines = [f"{name}: {_on_one_line(value)}" for name, value in shown.items() if value not in (None, "", [])]
     return _quoted(f"{stage.id} gave", "\n".join(lines).splitlines())
@@ -104,7 +144,9 @@ def _quoted(title: str, lines: list[str]) -> list[str]:
 
 def _verdict(task: TaskResult, whole: bool) -> str:
     short = short_id(task.task_id)
-    unreviewed = any(stage.summary.startswith("not reviewed") for stage in task.stages)
+    unreviewed = any(
+        stage.summary.startswith("not reviewed") for each in (task, *task.subtasks) for stage in each.stages
+    )
     next_step = {
         "waiting": f"orch-ci approve {short}, then orch-ci resume {short}",
         "dead_letter": f"orch-ci retry {short}",

@@ -38,6 +38,7 @@ class Route:
     repo_root_path: str = ""
     paths: tuple[str, ...]
     subtasks: tuple["Route", ...] = ()
+    team_path: str | None = None
     tech_lead_bootstrapped: bool = False
     routing_reason: str
 

@@ -12,7 +12,7 @@ from orch_ci.routing.message import read_message
 from orch_ci.routing.path_kinds import PathKinds
 from orch_ci.routing.route import UNKNOWN, Decision, Demands, Route, SecondaryType
 from orch_ci.routing.signals import SignalIndex
-from orch_ci.routing.skills import SkillQuery, choose_skill, nearest_task_type
+from orch_ci.routing.skills import choose_skill, routed_query
 from orch_ci.routing.task_id import make_slug, make_task_id
 from orch_ci.routing.words import words
 from orch_ci.routing.work import Work
@@ -60,7 +60,8 @@ def decide(work: Work, configuration: Configuration, fingerprint: str) -> Decisi
     complexities = [choice.complexity, *(each.complexity for each in owed if pipeline)]
     leading = detected.pop(choice.type, Evidence(UNKNOWN, "signals", "no type was detected", confidence=0.0))
     detected.pop(UNKNOWN, None)
-    skill = choose_skill(_skill_query(work, title, choice.type, configuration), configuration.skills)
+    query = routed_query(title, choice.type, work.request, work.overrides.skill, configuration.skills)
+    skill = choose_skill(query, configuration.skills)
     route = Route(
         task_id=make_task_id(fingerprint, make_slug(title)),
         task_type=choice.type,
@@ -143,11 +144,6 @@ def _owed_by_paths(work: Work, choice: _Choice, classifier: Classifier, configur
         return []
     kinds = PathKinds(configuration.table)
     return [_by_type(UNKNOWN, configuration)] if any(kinds.of(path) == "code" for path in work.paths) else []
-
-
-def _skill_query(work: Work, title: str, task_type: str, configuration: Configuration) -> SkillQuery:
-    category, labels = (work.request.category, work.request.labels) if work.request else (None, ())
-    return SkillQuery(title, category, nearest_task_type(task_type, configuration.skills), labels, work.overrides.skill)
 
 
 def _reason(evidence: list[Evidence], mentioned: tuple[str, ...], breaking: bool, table: Table) -> str:

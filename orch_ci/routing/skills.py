@@ -6,6 +6,7 @@ from typing import Literal
 
 from orch_ci.config.skills import SkillRules
 from orch_ci.errors import InvalidConfigurationError
+from orch_ci.routing.request import Request
 from orch_ci.routing.words import WORD, readings
 
 Strategy = Literal["override", "category", "task_type", "keyword", "label", "default"]
@@ -38,10 +39,15 @@ def choose_skill(query: SkillQuery, rules: SkillRules) -> SkillChoice:
     return SkillChoice(rules.default, "default", query, tuple(passed_over))
 
 
-def nearest_task_type(task_type: str, rules: SkillRules) -> str:
-    """The entry that serves a routed type: its own, else the nearest that there is."""
-    own = task_type in rules.dispatch_matrix.by_task_type
-    return task_type if own else rules.nearest_task_type.get(task_type, task_type)
+def routed_query(
+    text: str, task_type: str, request: Request | None, override: str | None, rules: SkillRules
+) -> SkillQuery:
+    """A routed type that has no entry of its own counts as the nearest that has."""
+    if task_type not in rules.dispatch_matrix.by_task_type:
+        task_type = rules.nearest_task_type.get(task_type, task_type)
+    return SkillQuery(
+        text, request.category if request else None, task_type, request.labels if request else (), override
+    )
 
 
 def _strategies(query: SkillQuery, rules: SkillRules) -> Iterator[tuple[Strategy, str | None]]:

@@ -130,7 +130,7 @@ def test_one_clear_line_for_what_cannot_be_found(repo, tmp_path):
     )
     assert "Unknown revision" in repo.error("route", "--base=--output=x", exits=6)
     assert "A..B" in repo.error("route", "--range", "main", exits=2)
-    assert "not in a git checkout" in Repo(tmp_path).error("run", exits=5)
+    assert "not in a git checkout" in Repo(repo.notes).error("run", exits=5)
     assert "git is not on PATH" in repo.error("run", exits=5, env={"PATH": str(tmp_path)})
     repo.git("switch", "--orphan", "other")
     repo.commit("Other")

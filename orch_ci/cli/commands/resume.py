@@ -1,19 +1,14 @@
-from pathlib import Path
+from typing import Any
 
 import click
 
-from orch_ci.cli.options import common_options
-from orch_ci.cli.pushing import project_to_record, push_option
-from orch_ci.cli.running import jobs_option, report, watched_runner
-from orch_ci.state.store import find_task
+from orch_ci.cli.running import run_and_report, running_options
 
 
 @click.command("resume")
 @click.argument("task_id", metavar="ID")
-@push_option
-@jobs_option
-@common_options
-def command(task_id: str, push: bool, jobs: int, config: Path | None, output: str) -> int:
+@running_options
+def command(task_id: str, **how: Any) -> int:
     """Go on with a task from its first unfinished stage.
 
     Finished stages are not run again. A task that has ended is printed.
@@ -21,7 +16,4 @@ def command(task_id: str, push: bool, jobs: int, config: Path | None, output: st
     \b
     orch-ci resume k3f9a2
     """
-    with project_to_record(config, push) as project:
-        with watched_runner(project, jobs) as runner:
-            task = runner.resume(find_task(project.store, task_id))
-        return report(task, output)
+    return run_and_report(lambda desk: desk.resume(task_id), **how)

@@ -1,19 +1,14 @@
-from pathlib import Path
+from typing import Any
 
 import click
 
-from orch_ci.cli.options import common_options
-from orch_ci.cli.pushing import project_to_record, push_option
-from orch_ci.cli.running import jobs_option, report, watched_runner
-from orch_ci.state.store import find_task
+from orch_ci.cli.running import run_and_report, running_options
 
 
 @click.command("retry")
 @click.argument("task_id", metavar="ID")
-@push_option
-@jobs_option
-@common_options
-def command(task_id: str, push: bool, jobs: int, config: Path | None, output: str) -> int:
+@running_options
+def command(task_id: str, **how: Any) -> int:
     """Try a task that gave up again, as a new task.
 
     The new task has the same flags, and its agents are told how the last one failed.
@@ -21,7 +16,4 @@ def command(task_id: str, push: bool, jobs: int, config: Path | None, output: st
     \b
     orch-ci retry k3f9a2
     """
-    with project_to_record(config, push) as project:
-        with watched_runner(project, jobs) as runner:
-            task = runner.retry(find_task(project.store, task_id))
-        return report(task, output)
+    return run_and_report(lambda desk: desk.retry(task_id), **how)

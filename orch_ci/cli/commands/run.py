@@ -3,13 +3,11 @@ from typing import Any
 
 import click
 
-from orch_ci.cli.options import common_options, emit
-from orch_ci.cli.pushing import project_to_record, push_option
-from orch_ci.cli.running import jobs_option, report, watched_runner
+from orch_ci.cli.running import emit_task, run_and_report, running_options
 from orch_ci.cli.work_options import read_order, work_options
 from orch_ci.engine.definition import Options
-from orch_ci.engine.intake import route_order
-from orch_ci.engine.preparation import forecast
+from orch_ci.engine.desk import Desk
+from orch_ci.engine.workspace import open_workspace
 from orch_ci.report.tasks import forecast_text
 from orch_ci.system.environment import in_ci
 
@@ -22,9 +20,7 @@ from orch_ci.system.environment import in_ci
 @click.option("--strict", is_flag=True, help="Make every warning a failure.")
 @click.option("--fresh", is_flag=True, help="Start anew, even if this work has been run before.")
 @click.option("--dry-run", is_flag=True, help="Show the stages that would run, and why the others would not.")
-@push_option
-@jobs_option
-@common_options
+@running_options
 def command(
     backend: str | None,
     autonomous: bool,
@@ -50,12 +46,8 @@ def command(
     """
     order = read_order(work)
     options = Options("afk" if autonomous or in_ci() else "hitl", backend, fix, strict)
-    with project_to_record(config, push) as project:
-        routed = route_order(project, order, options)
-        if dry_run:
-            task = forecast(project, routed, options)
-            emit(output, task, lambda: forecast_text(task))
-            return 0
-        with watched_runner(project, jobs) as runner:
-            task = runner.run(routed, options, fresh=fresh)
-        return report(task, output)
+    if not dry_run:
+        return run_and_report(lambda desk: desk.run(order, options, fresh=fresh), push, jobs, config, output)
+    with open_workspace(Path.cwd(), config) as workspace:
+        emit_task(output, Desk(workspace).forecast(order, options), forecast_text)
+    return 0

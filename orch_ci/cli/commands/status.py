@@ -1,3 +1,4 @@
+import heapq
 import shutil
 from pathlib import Path
 from typing import get_args
@@ -6,8 +7,8 @@ import click
 
 from orch_ci.cli.options import common_options, emit
 from orch_ci.engine.listing import TaskRow, list_tasks
-from orch_ci.engine.project import open_project
 from orch_ci.engine.states import TaskState
+from orch_ci.engine.workspace import open_workspace
 from orch_ci.report.listing import status_text
 
 _PAGE = 20
@@ -38,8 +39,10 @@ def command(states: tuple[str, ...], limit: int | None, config: Path | None, out
     """
     limit = _PAGE if limit is None and output == "text" else limit
     rows: list[TaskRow] = []
-    with open_project(Path.cwd(), config, to_read=True) as project:
-        for row in list_tasks(project.store, states):
+    with open_workspace(Path.cwd(), config, to_read=True) as workspace:
+        lists = [list_tasks(workspace.project(root).store, states) for root in workspace.roots]
+        # "~" sorts after any time, so that a damaged task is reported as soon as it is met.
+        for row in heapq.merge(*lists, key=lambda row: getattr(row, "started_at", "~"), reverse=True):
             if not isinstance(row, TaskRow):
                 click.echo(f"warning: {row}", err=True)
             elif limit and len(rows) == limit:

@@ -36,7 +36,7 @@ def prove_fix(attempt: Attempt, inspection: Inspection) -> Outcome:
     if not added or not fix:
         return Outcome("no new test" if not added else "no fix besides the tests", skipped=True)
     tests, base = list(added), inspection.change.base
-    without_fix = scratch_commit(repository, tree_with(repository, base, testing), base)
+    without_fix = scratch_commit(repository, tree_with(repository, base, testing, attempt.folder), base)
     try:
         with attempt.worksite.private(inspection.head, attempt.set_up) as place:
             if not _pass(attempt, place, tests, "with the fix"):

@@ -8,6 +8,7 @@ from orch_ci.engine.attempt import Attempt, Outcome
 from orch_ci.engine.stages.agent import ask_agent
 from orch_ci.engine.stages.check import run_check
 from orch_ci.engine.stages.command import command_of, run_command
+from orch_ci.engine.stages.join import join_instances
 from orch_ci.outcomes import StageError
 from orch_ci.wording import series
 
@@ -17,6 +18,8 @@ def perform(attempt: Attempt) -> Outcome:
     try:
         if stage.agent:
             outcome = ask_agent(attempt)
+        elif stage.builtin:
+            outcome = join_instances(attempt)
         elif command := command_of(stage, attempt.project.settings):
             outcome = run_command(attempt, command)
         else:

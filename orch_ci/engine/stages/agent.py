@@ -45,6 +45,7 @@ def _ask(attempt: Attempt, brief: Brief, variables: dict[str, str]) -> Reply:
     backend = backends[attempt.task.stages[attempt.stage.id].retries % len(backends)]
     call = Call(
         agent=brief.agent,
+        unit=brief.unit,
         mode="agent" if brief.edits else "plan",
         prompt=write_prompt(brief, attempt.folder),
         directory=brief.workspace,
@@ -70,12 +71,13 @@ def _brief(attempt: Attempt, workspace: Path) -> Brief:
     data = {
         "task_description": task.definition.description,
         "constraints": "\n".join(request.constraints) if request else "",
-        "files": "\n".join(request.files) if request else "",
+        "files": "\n".join(attempt.unit.paths if attempt.unit else request.files if request else ()),
         "error_context": attempt.facts.error_context,
         **attempt.facts.inputs(stage),
     }
     return Brief(
         agent=agent,
+        unit=attempt.unit.name if attempt.unit else agent,
         role=project.instructions.role(agent),
         skill=project.instructions.skill(_skill_name(attempt)),
         goal=stage.description or f"Do the {stage.id} stage of the task below.",

@@ -20,7 +20,7 @@ from orch_ci.wording import count, series
 def with_edit(attempt: Attempt, place: Place, outcome: Outcome, unchanged: str | None = None) -> Outcome:
     """The outcome with the stage's edit, which is all or nothing. ``unchanged`` is its reason for making none."""
     start, files = attempt.task.tip, place.changes()
-    edit = Edit(start, tree_with(attempt.project.repository, start, files), files)
+    edit = Edit(start, tree_with(attempt.project.repository, start, files, attempt.folder), files)
     if refused := tuple(_violations(attempt, place, edit)):
         summary = f"its edits were undone: {series((finding.place for finding in refused), most=3)}"
         return Outcome(summary, findings=refused, error_kind="security_violation")
@@ -29,7 +29,8 @@ def with_edit(attempt: Attempt, place: Place, outcome: Outcome, unchanged: str |
         summary = "; ".join(filter(None, [f"{count(len(edit.files), 'file')} changed", outcome.summary]))
         return replace(outcome, summary=summary, outputs=outputs, edit=edit)
     # After feedback, the earlier round's work stands, and the stage that sent it back judges it again.
-    if not attempt.stage.makes_the_change or attempt.task.stages[attempt.stage.id].feedback_from:
+    # An instance of a fan-out may find nothing to do in its part.
+    if not attempt.stage.makes_the_change or attempt.task.stages[attempt.stage.id].feedback_from or attempt.unit:
         return outcome
     if unchanged:
         return replace(outcome, warning=f"changed nothing: {unchanged}")

@@ -1,0 +1,70 @@
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from orch_ci.cli.options import common_options, emit
+from orch_ci.config.configuration import read_configuration
+from orch_ci.config.files import folder_files
+from orch_ci.config.skills import SkillRules
+from orch_ci.config.validation import find_configuration
+from orch_ci.engine.record import read_task
+from orch_ci.engine.workspace import open_workspace
+from orch_ci.errors import UsageError
+from orch_ci.report.routes import skill_trace
+from orch_ci.routing.skills import SkillQuery, choose_skill, routed_query
+
+
+@click.command("skill")
+@click.argument("task_id", metavar="[TASK_ID]", required=False)
+@click.option("--title", default="", help="The task's title.")
+@click.option("--description", default="", help="The task's description.")
+@click.option("--category", help="The task's category, such as research.")
+@click.option("--type", "task_type", help="The task's type, such as planning.")
+@click.option("--label", "labels", multiple=True, help="A label of the task.")
+@click.option("--skill", metavar="NAME", help="Choose this one, whatever the task is.")
+@click.option("--explain", is_flag=True, help="Show each strategy's result, as SKILL_DISPATCH_DEBUG=1 does.")
+@common_options
+def command(
+    task_id: str | None,
+    title: str,
+    description: str,
+    category: str | None,
+    task_type: str | None,
+    labels: tuple[str, ...],
+    skill: str | None,
+    explain: bool,
+    config: Path | None,
+    output: str,
+) -> int:
+    """Choose the skill for a recorded task, or for one that you describe.
+
+    When nothing matches, it prints the default skill and exits with 1.
+
+    \b
+    orch-ci skill k3f9a2
+    orch-ci skill --title "Investigate the slow start" --explain
+    """
+    described = SkillQuery(f"{title}\n{description}".strip(), category, task_type, labels)
+    if task_id and described != SkillQuery():
+        raise UsageError("Give a task's id or describe a task, not both.")
+    query, rules = _recorded(task_id, config) if task_id else (described, _rules(config))
+    choice = choose_skill(replace(query, override=skill or query.override), rules)
+    if explain or os.environ.get("SKILL_DISPATCH_DEBUG") == "1":
+        click.echo("\n".join(skill_trace(choice)), err=True)
+    emit(output, {"skill": choice.skill, "strategy": choice.strategy}, lambda: choice.skill)
+    return 1 if choice.strategy == "default" else 0
+
+
+def _rules(config: Path | None) -> SkillRules:
+    configuration, validation = read_configuration(folder_files(find_configuration(Path.cwd(), config)))
+    validation.require_ok()
+    return configuration.skills
+
+
+def _recorded(given: str, config: Path | None) -> tuple[SkillQuery, SkillRules]:
+    with open_workspace(Path.cwd(), config) as workspace:
+        project, task_id = workspace.find_task(given)
+        task, rules = read_task(project.store, task_id).definition, project.configuration.skills
+    return routed_query(task.description, task.route.task_type, task.request, task.overrides.skill, rules), rules

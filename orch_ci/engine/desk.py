@@ -1,0 +1,108 @@
+"""What can be asked of orch-ci about a task, whether it is one repository's or a parent's."""
+
+from dataclasses import dataclass, field, replace
+
+from orch_ci.engine import decisions
+from orch_ci.engine.admission import admit, require_retriable, runnable, second_try
+from orch_ci.engine.definition import Definition, Mode, Options
+from orch_ci.engine.family import children, define_parent, family_result, run_family, with_subtasks
+from orch_ci.engine.intake import Order, Routed, route_order
+from orch_ci.engine.journal import Journal
+from orch_ci.engine.preparation import define, forecast
+from orch_ci.engine.project import Project
+from orch_ci.engine.record import read_task
+from orch_ci.engine.results import TaskResult, describe
+from orch_ci.engine.runner import Runner
+from orch_ci.engine.states import ENDS
+from orch_ci.engine.task import Event, replay
+from orch_ci.engine.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Desk:
+    workspace: Workspace
+    runner: Runner = field(default_factory=Runner)
+
+    def run(self, order: Order, options: Options, *, fresh: bool = False) -> TaskResult:
+        parts = {name: (each.project, runnable(each, options)) for name, each in self._route(order, options).items()}
+        ids = {
+            name: (project, admit(project, definition, fresh=fresh)) for name, (project, definition) in parts.items()
+        }
+        project, task_id = next(iter(ids.values()))
+        if len(ids) > 1:
+            project = self._host(project)
+            task_id = admit(project, self._parent(project, ids), fresh=fresh)
+        if read_task(project.store, task_id).has_ended:
+            self.runner.watcher.note("This exact work has already passed. Add --fresh to run it again.")
+        return self._see_through(project, task_id, options.mode)
+
+    def forecast(self, order: Order, options: Options) -> TaskResult:
+        parts = self._route(order, options)
+        forecasts = {name: forecast(routed, options) for name, routed in parts.items()}
+        if len(parts) == 1:
+            return next(iter(forecasts.values()))
+        definitions = {name: (each.project, define(each, options, dry=True)) for name, each in parts.items()}
+        parent = define_parent(self.workspace, self._host(next(iter(parts.values())).project), definitions)
+        events = [Event(state="classified", cause=""), Event(state="routed", cause="a dry run")]
+        return with_subtasks(describe(replay(parent, events)), forecasts)
+
+    def resume(self, given: str) -> TaskResult:
+        return self._see_through(*self.workspace.find_task(given), None)
+
+    def retry(self, given: str) -> TaskResult:
+        """Of a parent, only the subtasks that did not succeed are done again."""
+        project, task_id = self.workspace.find_task(given)
+        task = read_task(project.store, task_id)
+        require_retriable(task)
+        if not task.definition.subtasks:
+            return self._see_through(project, admit(project, second_try(project, task_id), fresh=True), None)
+        ids = children(self.workspace, project, task)
+        again = {name: second_try(*child) for name, child in ids.items() if _state(*child) != "success"}
+        ids |= {name: (ids[name][0], admit(ids[name][0], definition, fresh=True)) for name, definition in again.items()}
+        parent = replace(self._parent(project, ids), original_task_id=task_id)
+        return self._see_through(project, admit(project, parent, fresh=True), None)
+
+    def decide(self, given: str, decision: decisions.Decision, reason: str) -> TaskResult:
+        """A decision about a parent is one about each of its subtasks that it can apply to."""
+        project, task_id = self.workspace.find_task(given)
+        decisions.decide(project, task_id, decision, reason)
+        parent = read_task(project.store, task_id)
+        for child in children(self.workspace, project, parent).values():
+            if parent.state != "cancelled":
+                if _state(*child) == "waiting":
+                    decisions.decide(*child, decision, reason)
+            elif _state(*child) not in ENDS:
+                decisions.decide(*child, decisions.cancel, reason)
+        return self._result(project, task_id)
+
+    def show(self, given: str) -> TaskResult:
+        return self._result(*self.workspace.find_task(given))
+
+    def _route(self, order: Order, options: Options) -> dict[str, Routed]:
+        person = self.runner.person if options.mode == "hitl" else None
+        return route_order(self.workspace, order, options, person.choose if person else None)
+
+    def _host(self, first: Project) -> Project:
+        """A folder of repositories has no record of its own."""
+        return self.workspace.project(self.workspace.home) if self.workspace.home else first
+
+    def _parent(self, host: Project, ids: dict[str, tuple[Project, str]]) -> Definition:
+        parts = {
+            name: (project, read_task(project.store, task_id).definition) for name, (project, task_id) in ids.items()
+        }
+        return define_parent(self.workspace, host, parts)
+
+    def _see_through(self, project: Project, task_id: str, mode: Mode | None) -> TaskResult:
+        if read_task(project.store, task_id).definition.subtasks:
+            run_family(self.workspace, project, task_id, self.runner, mode)
+        else:
+            self.runner.run(project, task_id, mode)
+        return self._result(project, task_id)
+
+    def _result(self, project: Project, task_id: str) -> TaskResult:
+        journal = Journal.open(project, task_id)
+        return family_result(self.workspace, project, journal) if journal.task.definition.subtasks else journal.result()
+
+
+def _state(project: Project, task_id: str) -> str:
+    return read_task(project.store, task_id).state
