@@ -104,7 +104,8 @@ class Remote:
         for losses in count():
             began = time.monotonic()
             try:
-                return attempt()
+                attempt()
+                return
             except OriginError as error:
                 # By a random number of attempts, so that many writers spread out however slow their line is.
                 time.sleep(random.uniform(0, min(losses, _MOST_TURNS) * (time.monotonic() - began)))

@@ -110,4 +110,5 @@ def find_id(ids: Callable[[str], list[str]], given: str) -> str:
 
 
 def cannot_write(error: OSError) -> UnavailableError:
-    return UnavailableError(f"Cannot write the record: {error.strerror}. Put that right, then run this again.")
+    reason = error.strerror or "the disk took only part of a file"
+    return UnavailableError(f"Cannot write the record: {reason}. Put that right, then run this again.")

@@ -114,7 +114,7 @@ class Exchange:
                 return entry
             except OriginError as error:
                 self.tally.problems[task_id] = UnavailableError(
-                    f"Cannot push the commits of {task_id}: {error.reason}. Put that right, then run orch-ci state push."
+                    f"Cannot push the commits of {task_id}: {error.reason}. Put that right, then push again."
                 )
         return None
 
