@@ -128,7 +128,7 @@ def _fits(repository: Repository, parcel: Parcel) -> bool:
     """Whether this repository has what the commits rest on. Raises if they are unsound."""
     if not all(map(COMMIT.fullmatch, parcel.needs)):
         raise ValueError("its commits rest on something that is no commit")
-    commits.fetch(repository, commits.missing(repository, parcel.needs))
+    commits.fetch(repository, commits.missing(repository, parcel.needs), depth=1)
     if commits.missing(repository, parcel.needs):
         return False
     inspect(repository, parcel)

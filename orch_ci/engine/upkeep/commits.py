@@ -58,17 +58,19 @@ def push_commits(project: Project, task: Task) -> str | None:
 def fetch_commits(repository: Repository, task: Task) -> None:
     """Ask origin for whatever the task needs to go on. The caller finds out what is still missing."""
     definition = task.definition
-    if missing(repository, [task.tip, definition.base]):
-        # In a shallow clone, all of the change and one commit more: without those it would pass for a smaller one.
+    if missing(repository, [definition.base]):
+        # In a shallow clone, all of the change: with fewer of its commits it would pass for a smaller one.
         fetch(repository, [task.tip], depth=definition.commits + len(task.tips) + 1)
-        fetch(repository, missing(repository, [definition.base]))
+        fetch(repository, missing(repository, [definition.base]), depth=1)
+    fetch(repository, missing(repository, [task.tip]))
 
 
-def fetch(repository: Repository, commits: list[str], depth: int = 1) -> None:
+def fetch(repository: Repository, commits: list[str], depth: int | None = None) -> None:
+    """A ``depth`` holds only in a shallow clone, and can cut off history that the clone has."""
     origin = Origin(repository)
     if (wanted := [commit for commit in commits if COMMIT.fullmatch(commit)]) and origin.exists:
         with suppress(OriginError):
-            origin.fetch(wanted, *([f"--depth={depth}"] if is_shallow(repository) else []))
+            origin.fetch(wanted, *([f"--depth={depth}"] if depth and is_shallow(repository) else []))
 
 
 def missing(repository: Repository, commits: Iterable[str]) -> list[str]:

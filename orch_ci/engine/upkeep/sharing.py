@@ -66,8 +66,7 @@ class SharedStore:
             with self._visit():
                 theirs = self._remote.ids(start)
                 # Our copy of a task that origin has pruned is about to go, and must not be found.
-                for task_id in set(self._own.ids(start)) - set(theirs) - self._used:
-                    self._exchange.take_in([task_id])
+                self._exchange.take_in(set(self._own.ids(start)) - set(theirs) - self._used)
         return sorted({*self._own.ids(start), *theirs})
 
     def newest_first(self) -> Iterator[str]:

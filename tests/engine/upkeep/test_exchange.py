@@ -120,6 +120,26 @@ def test_a_fresh_clone_resumes_with_the_commits(origin, repo, here, clone, work)
     assert fresh.noted("test") == ["ran"]
 
 
+def test_a_shallow_clone_keeps_the_history_that_it_has(origin, here):
+    for number in range(3):
+        here.commit(f"More {number}")
+    here.git("push", "--quiet")
+    task = here.run_own("Add a file", "--push", exits=3)
+    job = origin.clone("job", "--depth=6")
+    job.json("state", "pull")
+    assert (job.git("rev-parse", task["branch"]), job.git("rev-list", "--count", "main")) == (task["head"], "6")
+
+
+def test_a_running_task_is_not_renamed(here, there):
+    task_id = here.run(*QUICK)["task_id"]
+    there.run(*QUICK)
+    here.json("state", "push")
+    before = there.record()
+    with open_project(there.root) as project, project.local.sole_runner(task_id, pytest.fail):
+        assert "is running here" in there.json("state", "pull", exits=5)["problems"][0]["message"]
+    assert there.record() == before
+
+
 @pytest.mark.parametrize("where", ["index", "earlier commit", "message", "merge"])
 def test_commits_that_hold_a_secret_stay(origin, here, where):
     if where == "earlier commit":
