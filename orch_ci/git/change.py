@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from orch_ci.git.repository import Repository
 
 # Without rename detection, a moved file shows under both of its names.
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+_LINES_AT_ONCE = 500
 LINK, SUBMODULE, ABSENT = "120000", "160000", "000000"
 
 
@@ -68,21 +70,30 @@ def files_between(repository: Repository, base: str, head: str) -> tuple[Touched
 
 
 def read_commits(repository: Repository, revisions: str) -> tuple[Commit, ...]:
-    """Oldest first, without merges. Plumbing only, so that no ``log.*`` setting can change the answer."""
-    shas = repository.git("rev-list", "--reverse", "--topo-order", "--no-merges", revisions, "--")
-    raw = repository.text("diff-tree", "--stdin", "-r", "--root", "--always", "--format=%H%n%B", *_RAW, stdin=shas)
-    fields = iter(raw.split("\0"))
-    entries: list[tuple[str, list[TouchedFile]]] = []
-    for field in fields:
-        if field.startswith((":", "\n:")):
-            entries[-1][1].append(_file(field, fields))
-        elif field:
-            entries.append((field, []))
-    return tuple(
-        Commit(sha, message.strip(), tuple(files))
-        for header, files in entries
-        for sha, _, message in [header.partition("\n")]
-    )
+    """Oldest first, without merges."""
+    return tuple(stream_commits(repository, revisions, "--reverse", "--topo-order"))
+
+
+def stream_commits(repository: Repository, revisions: str, *options: str) -> Iterator[Commit]:
+    """Newest first, without merges. Plumbing only, so that no ``log.*`` setting can change the answer."""
+    shas = repository.git("rev-list", "--no-merges", *options, "--end-of-options", revisions, "--")
+    lines = repository.lines("diff-tree", "--stdin", "-r", "--root", "--always", "--format=%H%n%B", *_RAW, stdin=shas)
+    fields = filter(None, _fields(lines))
+    header = next(fields, None)
+    while header:
+        sha, _, message = header.partition("\n")
+        files = []
+        while (header := next(fields, None)) and header.startswith((":", "\n:")):
+            files.append(_file(header, fields))
+        yield Commit(sha, message.strip(), tuple(files))
+
+
+def _fields(lines: Iterator[bytes]) -> Iterator[str]:
+    """The texts that each end in a NUL."""
+    unfinished = b""
+    while chunk := b"".join(islice(lines, _LINES_AT_ONCE)):
+        finished, _, unfinished = (unfinished + chunk).rpartition(b"\0")
+        yield from finished.decode(errors="replace").split("\0")
 
 
 def _files(raw: str) -> tuple[TouchedFile, ...]:
