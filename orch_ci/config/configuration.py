@@ -7,7 +7,10 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from orch_ci.bundled import DEFAULTS
+from orch_ci.config.commit_model import CommitModel, bundled_model, read_model
 from orch_ci.config.document import Document, read_document
 from orch_ci.config.files import Kind, SourceFile, bundled_data
 from orch_ci.config.pipeline import CODE_CHANGES, Pipeline, Stage, build_pipeline
@@ -25,6 +28,11 @@ class Configuration:
     own_pipelines: Mapping[str, Pipeline]
     digest: str  # Of the data, so that comments and layout do not make a new task.
     own_roles: frozenset[str] = frozenset()  # Those that the repository has instructions for.
+    own_model: CommitModel | None = None
+
+    @property
+    def model(self) -> CommitModel:
+        return self.own_model or bundled_model()
 
     @cached_property
     def pipeline_names(self) -> list[str]:
@@ -85,7 +93,7 @@ def read_configuration(files: Iterable[SourceFile]) -> tuple[Configuration, Vali
                     (), "duplicate-file", f"{Path(first.file).name} has the same name\nKeep one of the two."
                 )
     configuration = _build({key: document.data for key, document in documents.items()})
-    if documents:
+    if any(kind != "model" for kind, _ in documents):
         from orch_ci.config.consistency import check_consistency
 
         check_consistency(configuration, documents)
@@ -94,6 +102,9 @@ def read_configuration(files: Iterable[SourceFile]) -> tuple[Configuration, Vali
 
 
 def _read(file: SourceFile) -> Document | None:
+    if file.kind == "model":
+        return read_model(file.label, file.content)
+
     from orch_ci.config.schema import apply_schema  # Slow to import, and many repositories have no files.
 
     # Many programs have a manifest.json. Only one with a dispatch matrix is meant for us.
@@ -113,10 +124,13 @@ def _build(data: Mapping[tuple[Kind, str], Any]) -> Configuration:
     def own(kind: Kind) -> dict[str, Any]:
         return data.get((kind, kind)) or {}
 
+    model = data.get(("model", "model"))
+    written = sorted((key, each) for key, each in data.items() if key[0] != "model")
     return Configuration(
         build_table(own("routing-table")) if own("routing-table") else bundled_table(),
         build_settings(bundled_data("orch-ci.yml"), own("settings")),
         build_skill_rules(bundled_data("skills.yml"), own("skills"), own("manifest")),
         {name: build_pipeline(pipeline or {}) for (kind, name), pipeline in data.items() if kind == "pipeline"},
-        hashlib.sha256(repr(sorted(data.items(), key=lambda item: item[0])).encode()).hexdigest(),
+        hashlib.sha256(repr(written).encode() + (msgspec.json.encode(model) if model else b"")).hexdigest(),
+        own_model=model,
     )

@@ -14,12 +14,13 @@ from orch_ci.git.change import files_between
 from orch_ci.git.repository import Repository
 
 FOLDER = "configurations"
-Kind = Literal["settings", "routing-table", "skills", "manifest", "pipeline"]
+Kind = Literal["settings", "routing-table", "skills", "manifest", "model", "pipeline"]
 _NAMES: dict[Kind, str] = {
     "settings": r"orch-ci\.ya?ml",
     "routing-table": r"routing-table\.ya?ml",
     "skills": r"skills\.ya?ml",
     "manifest": r"manifest\.json",
+    "model": r"commit-model\.json",
     "pipeline": r"pipelines/[^/.][^/]*\.ya?ml",
 }
 

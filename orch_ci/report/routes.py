@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from orch_ci.report.style import paint
+from orch_ci.routing.model.guess import Guess
 from orch_ci.routing.route import Decision, Route
 from orch_ci.routing.skills import SkillChoice
 from orch_ci.wording import series
@@ -38,6 +39,8 @@ def explanation(decision: Decision) -> Iterator[str]:
         role = "lost" if each.lost else "leads" if each.type == route.task_type else "joins"
         line = f"  {role:5}  {each.type:{width}}  {each.source:10}  {each.confidence:.2f}  {each.because}"
         yield paint(f"{line}; but {each.lost}", "dim") if each.lost else paint(line)
+        if each.guess:
+            yield from (paint(f"{'':9}{grounds}", "dim") for grounds in _grounds(each.guess))
     if not decision.evidence:
         yield "  No path rule, declared type or signal matched."
     if route.compound_rule_applied:
@@ -50,6 +53,13 @@ def explanation(decision: Decision) -> Iterator[str]:
         )
     if demands.approvers:
         yield paint(f"It waits for the approval of {series(demands.approvers)}.")
+
+
+def _grounds(guess: Guess) -> Iterator[str]:
+    if words := guess.words:
+        yield "from the words " + series(f'"{word}"' for word in words)
+    if paths := guess.paths:
+        yield f"from the paths {series(paths)}"
 
 
 def skill_trace(choice: SkillChoice) -> Iterator[str]:

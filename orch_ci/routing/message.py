@@ -26,6 +26,10 @@ class Message:
     is_merge: bool
     is_wrapped: bool
 
+    @property
+    def declares_type(self) -> bool:
+        return self.prefix in vocabulary().usual_task_types
+
 
 def read_message(text: str) -> Message:
     first, _, body = text.replace("\r\n", "\n").strip("\ufeff \n").partition("\n")

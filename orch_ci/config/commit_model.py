@@ -1,0 +1,96 @@
+"""The learned model as a file: the one that we ship, or a repository's own in its place.
+
+A repository's file holds every weight, not a correction to ours, so that retraining ours cannot change its meaning.
+"""
+
+import json
+import os
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from orch_ci.bundled import DEFAULTS
+from orch_ci.config.document import MAX_BYTES, Document
+
+NAME = "commit-model.json"
+FORMAT = 1
+LABELS = ("feat", "fix", "refactor", "docs", "test", "ci", "build", "perf", "style", "chore")
+UNIT = 100  # Weights are whole hundredths, which add up alike on every machine.
+_MOST_WEIGHT = 1_000_000
+_ROOM_BYTES = 900_000
+
+
+@dataclass(frozen=True)
+class CommitModel:
+    """For each feature of a commit, how much it speaks for each of ``LABELS``."""
+
+    weights: dict[str, tuple[int, ...]]
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+class _File(_Header):
+    labels: tuple[str, ...]
+    weights: dict[str, tuple[int, ...]]
+
+
+@cache
+def bundled_model() -> CommitModel:
+    return CommitModel(msgspec.json.decode((DEFAULTS / NAME).read_bytes(), type=_File).weights)
+
+
+def read_model(file: str, content: bytes) -> Document:
+    """The document's data is a ``CommitModel``, unless it has a problem."""
+    document = Document(file)
+    try:
+        document.data = _decode(content)
+    except ValueError as fault:
+        document.report((), "bad-model", f"{fault}\nRun orch-ci learn again to replace it.")
+    return document
+
+
+def _decode(content: bytes) -> CommitModel:
+    if len(content) > MAX_BYTES:
+        raise ValueError("the model is over 1 MiB")
+    text = content.decode("utf-8-sig", errors="replace")
+    try:
+        version = msgspec.json.decode(text, type=_Header).format
+        if version > FORMAT:
+            raise ValueError(f"the model has format {version}, from a newer orch-ci; this one reads format {FORMAT}")
+        stored = msgspec.json.decode(text, type=_File)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(f"the model is damaged: {error}") from None
+    rows = stored.weights.values()
+    if version != FORMAT or stored.labels != LABELS or set(map(len, rows)) != {len(LABELS)}:
+        raise ValueError("the model is damaged: it lacks a weight for each of the ten commit types")
+    if max(map(max, rows)) > _MOST_WEIGHT or min(map(min, rows)) < -_MOST_WEIGHT:
+        raise ValueError("the model is damaged: a weight is out of range")
+    return CommitModel(stored.weights)
+
+
+def write_model(model: CommitModel, folder: Path) -> Path:
+    """Whole or not at all, since half a model would stop every command."""
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / f".{NAME}.{os.getpid()}"
+    try:
+        draft.write_bytes(encode_model(model))
+        return draft.replace(folder / NAME)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def encode_model(model: CommitModel, room: int = _ROOM_BYTES) -> bytes:
+    """One feature a line, in order, so that a diff can be read. The weakest are left out until the rest fit."""
+    lines = []
+    for name in sorted(model.weights, key=lambda name: (min(model.weights[name]) - max(model.weights[name]), name)):
+        line = msgspec.json.encode(name) + b":" + msgspec.json.encode(model.weights[name])
+        room -= len(line) + len(b",\n")
+        if room < 0:
+            break
+        lines.append(line)
+    head = f'{{"format": {FORMAT}, "labels": {json.dumps(LABELS)}, "weights": {{\n'.encode()
+    return head + b",\n".join(sorted(lines)) + b"\n}}\n"

@@ -1,0 +1,1 @@
+"""The learned model: which Conventional Commits type would the author have written?"""

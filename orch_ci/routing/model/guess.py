@@ -1,0 +1,76 @@
+"""The model's answer for one commit, and what decided it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from orch_ci.config.commit_model import LABELS, UNIT, CommitModel
+from orch_ci.routing.model.examples import Sample
+from orch_ci.routing.model.features import Group, path_features, stem, subject_features, subject_words
+
+SURE = 0.8
+LIKELY = 0.65
+_MOST_REASONS = 4
+
+
+@dataclass(frozen=True)
+class Guess:
+    label: str
+    confidence: float
+    sample: Sample = field(compare=False)
+    model: CommitModel = field(compare=False, repr=False)
+
+    @property
+    def words(self) -> list[str]:
+        """The subject's words that speak most for the label."""
+        touches_source = any(path_features(path).kind == "source" for _, path in self.sample.edits)
+        names = subject_features(self.sample.subject, touches_source)
+        wordy = [name for name in names if name.startswith(("first", "word", "pair"))]
+        return self._strongest(
+            {
+                word: [name for name in wordy if stem(word) in name.partition(":")[2].split()]
+                for word in subject_words(self.sample.subject)
+            }
+        )
+
+    @property
+    def paths(self) -> list[str]:
+        """The paths that speak most for the label."""
+        return self._strongest(
+            {
+                path: [f"kind:{of.kind}", f"edit:{status} {of.kind}", of.name, of.extension, *of.words]
+                for status, path in self.sample.edits
+                for of in [path_features(path)]
+            }
+        )
+
+    def _strongest(self, names_by_reason: Mapping[str, Iterable[str]]) -> list[str]:
+        weights, at = self.model.weights, LABELS.index(self.label)
+        support = {
+            reason: sum(weights[name][at] for name in names if name in weights)
+            for reason, names in names_by_reason.items()
+        }
+        in_favour = [reason for reason in support if support[reason] > 0]
+        return sorted(in_favour, key=lambda reason: -support[reason])[:_MOST_REASONS]
+
+
+def guess(model: CommitModel, sample: Sample) -> Guess:
+    chances = softmax(scores(model, sample.features))
+    best = max(chances)
+    return Guess(LABELS[chances.index(best)], round(best, 3), sample, model)
+
+
+def scores(model: CommitModel, groups: Iterable[Group]) -> list[float]:
+    totals = [0.0] * len(LABELS)
+    for names, value in groups:
+        if rows := list(filter(None, map(model.weights.get, names))):
+            share, sums = value / UNIT, map(sum, zip(*rows, strict=True))
+            totals = [total + share * weight for total, weight in zip(totals, sums, strict=True)]
+    return totals
+
+
+def softmax(totals: Sequence[float]) -> list[float]:
+    highest = max(totals)
+    odds = [math.exp(total - highest) for total in totals]
+    whole = sum(odds)
+    return [each / whole for each in odds]

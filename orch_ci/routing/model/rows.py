@@ -1,0 +1,103 @@
+"""Commits from JSON Lines: ``{"message": ..., "paths": [[status, path], ...]}``, and a ``label`` to learn from."""
+
+import gzip
+import json
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from typing import Any, TypeVar
+
+import msgspec
+
+from orch_ci.config.commit_model import LABELS
+from orch_ci.config.vocabulary import vocabulary
+from orch_ci.errors import InvalidInputError
+from orch_ci.git.change import Commit, TouchedFile
+from orch_ci.routing.message import read_message
+from orch_ci.routing.model.examples import Example, Sample
+from orch_ci.wording import did_you_mean, series, shorten
+
+_Read = TypeVar("_Read")
+_SHAPE = 'Write each row as one line of UTF-8, like {"message": "Fix the form", "paths": [["M", "src/form.py"]]}.'
+
+
+class _Row(msgspec.Struct):
+    message: str
+    paths: list[str | list[str]] | None = None
+
+
+class _LabelledRow(_Row, kw_only=True):
+    label: str
+    repo: str | None = None
+
+
+class _BadRowError(Exception):
+    """The fault, and then the next step."""
+
+
+def read_commit_rows(file: str) -> Iterator[Commit]:
+    return _read(file, lambda data: _commit(msgspec.convert(data, _Row)))
+
+
+def read_example_rows(file: str) -> Iterator[Example]:
+    return _read(file, lambda data: _example(msgspec.convert(data, _LabelledRow)))
+
+
+def _read(file: str, build: Callable[[Any], _Read]) -> Iterator[_Read]:
+    for number, line in enumerate(_lines(file), 1):
+        try:
+            if line.strip():
+                yield build(json.loads(line))
+        except (_BadRowError, msgspec.ValidationError, ValueError, RecursionError) as error:
+            raise InvalidInputError(f"{'stdin' if file == '-' else file}, line {number}: {_fault(error)}") from None
+
+
+def _lines(file: str) -> Iterator[bytes]:
+    opener = gzip.open if file.endswith(".gz") else open
+    try:
+        with nullcontext(sys.stdin.buffer) if file == "-" else opener(file, "rb") as lines:
+            yield from lines
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InvalidInputError(f"Cannot read {file}: {reason}. Check the path and the file.") from None
+
+
+def _fault(error: Exception) -> str:
+    match error:
+        case _BadRowError():
+            return str(error)
+        case json.JSONDecodeError():
+            return f"not JSON ({error.msg.removesuffix(' at')} at column {error.pos + 1}).\n{_SHAPE}"
+        case UnicodeDecodeError():
+            return f"not UTF-8.\n{_SHAPE}"
+        case msgspec.ValidationError() if "`label`" in str(error):
+            return f'the row has no "label".\nGive it one of {series(LABELS, "or")}.'
+    return f"{error}.\n{_SHAPE}"
+
+
+def _commit(row: _Row) -> Commit:
+    return Commit("", row.message, tuple([file for entry in row.paths or () for file in _files(entry)]))
+
+
+def _files(entry: str | list[str]) -> list[TouchedFile]:
+    """Also a bare path, and a rename or a copy as ``git log --name-status`` prints it."""
+    match entry:
+        case [("A" | "M" | "D" | "R" | "T") as status, path]:
+            return [TouchedFile(path, status)]
+        case str():
+            return [TouchedFile(entry, "M")]
+        case [status, old, new] if status.startswith("R"):
+            return [TouchedFile(old, "D"), TouchedFile(new, "A")]
+        case [status, _, new] if status.startswith("C"):
+            return [TouchedFile(new, "A")]
+    raise _BadRowError(f"{shorten(json.dumps(entry), 60)} is not a status (A, M, D or R) and a path.\n{_SHAPE}")
+
+
+def _example(row: _LabelledRow) -> Example:
+    written = row.label.strip().lower()
+    label = vocabulary().commit_type_aliases.get(written, written)
+    if label not in LABELS:
+        advice = f"{did_you_mean(label, LABELS)}Use one of {series(LABELS, 'or')}."
+        raise _BadRowError(f'the label "{shorten(row.label, 40)}" is unknown.\n{advice}')
+    return Example(Sample.of(read_message(row.message), _commit(row).files), label, row.repo or "")

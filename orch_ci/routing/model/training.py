@@ -1,0 +1,106 @@
+"""Fit a model: multinomial logistic regression, by AdaGrad, starting from another model or from nothing."""
+
+import math
+import random
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from operator import mul
+
+from orch_ci.config.commit_model import LABELS, UNIT, CommitModel
+from orch_ci.routing.model.examples import Example
+from orch_ci.routing.model.features import Group
+from orch_ci.routing.model.guess import scores, softmax
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Few passes with small steps are all the regularisation there is, and what keeps the confidence honest."""
+
+    passes: int
+    step: float
+    rarity: float  # 0 weighs all examples alike; 1 would weigh all labels alike.
+    fewest_repos: int  # A feature that few repositories have is their jargon.
+
+
+GENERAL = Recipe(passes=3, step=0.08, rarity=0.2, fewest_repos=4)
+OWN = Recipe(passes=4, step=0.1, rarity=0.0, fewest_repos=1)
+NOTHING = CommitModel({})
+
+
+@dataclass(slots=True)
+class _Correction:
+    """What training has added to one feature's weights so far."""
+
+    weights: list[float]
+    squared_errors: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class _Lesson:
+    label: int
+    importance: float
+    base_scores: list[float]
+    corrections: list[_Correction]
+    values: list[float]
+
+
+def train(
+    base: CommitModel, examples: Sequence[Example], recipe: Recipe, after_pass: Callable[[], None] = lambda: None
+) -> CommitModel:
+    """The same examples in the same order give the same model."""
+    described = [example.sample.features for example in examples]
+    names = _widespread(zip(examples, described, strict=True), recipe.fewest_repos)
+    corrections = {name: _Correction([0.0] * len(LABELS)) for name in names}
+    importance = _importance(examples, recipe.rarity)
+    lessons = []
+    for example, groups in zip(examples, described, strict=True):
+        known = [(name, group.value) for group in groups for name in sorted(group.names) if name in corrections]
+        own, values = [corrections[name] for name, _ in known], [value for _, value in known]
+        lessons.append(
+            _Lesson(LABELS.index(example.label), importance[example.label], scores(base, groups), own, values)
+        )
+    shuffler = random.Random(0)
+    for _ in range(recipe.passes):
+        shuffler.shuffle(lessons)
+        for lesson in lessons:
+            _study(lesson, recipe.step)
+        after_pass()
+    return _corrected(base, corrections)
+
+
+def _study(lesson: _Lesson, step: float) -> None:
+    rows = [lesson.base_scores, *(correction.weights for correction in lesson.corrections)]
+    values = [1.0, *lesson.values]
+    errors = softmax([sum(map(mul, column, values)) for column in zip(*rows, strict=True)])
+    errors[lesson.label] -= 1
+    size = sum(map(mul, errors, errors))
+    for correction, value in zip(lesson.corrections, lesson.values, strict=True):
+        pull = value * lesson.importance
+        correction.squared_errors += size * pull * pull
+        rate = step * pull / math.sqrt(correction.squared_errors)
+        correction.weights = [weight - rate * error for weight, error in zip(correction.weights, errors, strict=True)]
+
+
+def _widespread(described: Iterable[tuple[Example, list[Group]]], fewest_repos: int) -> list[str]:
+    repos = defaultdict(set)
+    for example, groups in described:
+        for group in groups:
+            for name in group.names:
+                repos[name].add(example.repo)
+    return [name for name in repos if len(repos[name]) >= fewest_repos]
+
+
+def _importance(examples: Sequence[Example], rarity: float) -> dict[str, float]:
+    """By label, and 1 on average."""
+    counts = Counter(example.label for example in examples)
+    mean = sum(count ** (1 - rarity) for count in counts.values()) / len(examples)
+    return {label: count**-rarity / mean for label, count in counts.items()}
+
+
+def _corrected(base: CommitModel, corrections: dict[str, _Correction]) -> CommitModel:
+    weights = dict(base.weights)
+    for name, correction in corrections.items():
+        before = weights.get(name, (0,) * len(LABELS))
+        weights[name] = tuple(old + round(UNIT * more) for old, more in zip(before, correction.weights, strict=True))
+    return CommitModel({name: row for name, row in weights.items() if any(row)})

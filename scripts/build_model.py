@@ -1,0 +1,33 @@
+"""Rebuild the shipped model from labelled JSON Lines, in which each row names its "repo".
+
+python scripts/build_model.py CORPUS...
+"""
+
+from pathlib import Path
+
+import click
+
+from orch_ci.bundled import DEFAULTS
+from orch_ci.config.commit_model import NAME, encode_model
+from orch_ci.routing.model.rows import read_example_rows
+from orch_ci.routing.model.training import GENERAL, NOTHING, train
+
+# Every commit hook reads the file, and a repository's own has to hold all of it and more.
+ROOM_BYTES = 300_000
+
+
+@click.command(help=__doc__)
+@click.argument("corpora", nargs=-1, required=True)
+@click.option("--output", type=click.Path(path_type=Path), default=DEFAULTS / NAME, help="Default: the shipped file.")
+def main(corpora: tuple[str, ...], output: Path) -> None:
+    examples = [example for corpus in corpora for example in read_example_rows(corpus)]
+    repos = {example.repo for example in examples}
+    if len(repos) < GENERAL.fewest_repos:
+        raise click.UsageError(f"The rows name {len(repos)} repositories. Give {GENERAL.fewest_repos} or more.")
+    with click.progressbar(length=GENERAL.passes, label=f"{len(examples):,} commits, {len(repos)} repositories") as bar:
+        model = train(NOTHING, examples, GENERAL, lambda: bar.update(1))
+    output.write_bytes(encode_model(model, ROOM_BYTES))
+
+
+if __name__ == "__main__":
+    main()
