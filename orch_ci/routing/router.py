@@ -34,7 +34,7 @@ class _Choice:
 
 
 def decide(work: Work, configuration: Configuration, fingerprint: str) -> Decision:
-    table, classifier = configuration.table, Classifier(configuration.table)
+    table, classifier = configuration.table, Classifier(configuration.table, configuration.model)
     asked, classification, title = _read(work, configuration, classifier)
     detected = classification.detected
     rules = [rule for rule in table.compound_rules if detected.keys() >= set(rule.types)]
