@@ -28,8 +28,8 @@ class Globs:
 
     def matching_glob(self, path: str) -> str | None:
         """The glob that matches, with its braces resolved, to show as the reason."""
-        plain = (plain for glob in self._globs if not glob.startswith("!") for plain in _expand(glob))
-        return next((glob for glob in plain if path in Globs([glob])), None)
+        plain = (plain for glob in self._globs if _matches(glob, path) for plain in _expand(glob))
+        return next((glob for glob in plain if _matches(glob, path)), None)
 
 
 def glob_fault(glob: str) -> str | None:
@@ -51,6 +51,11 @@ def glob_fault(glob: str) -> str | None:
     return None
 
 
+def _matches(glob: str, path: str) -> bool:
+    return bool(_compile((glob,))[0].search(path))
+
+
+@cache
 def _expand(glob: str) -> list[str]:
     expanded: list[str] = bracex.expand(glob, keep_escapes=True, limit=_MOST_EXPANSIONS)
     return [re.sub(r"^(!?)\./", r"\1/", plain) for plain in expanded]
