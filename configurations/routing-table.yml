@@ -40,6 +40,57 @@ classification:
         - timing attack
         - buffer overflow
         - use after free
+        - double free
+        - buffer overrun
+        - heap overflow
+        - integer overflow
+        - overflow check
+        - out of bounds read
+        - out of bounds write
+        - OOB
+        - argument injection
+        - HTML injection
+        - CRLF injection
+        - template injection
+        - log injection
+        - decompression bomb
+        - zip slip
+        - catastrophic backtracking
+        - resource exhaustion
+        - memory exhaustion
+        - DoS
+        - RCE
+        - IDOR
+        - CWE
+        - clickjacking
+        - attack
+        - malicious
+        - untrusted
+        - user controlled
+        - crafted
+        - spoof
+        - sanitize
+        - harden
+        - HTML escaping
+        - escape HTML
+        - permission check
+        - access check
+        - access token
+        - session token
+        - RBAC
+        - 2FA
+        - MFA
+        - two-factor
+        - TOTP
+        - JWT
+        - CSP
+        - certificate verification
+        - hostname verification
+        - cross-origin
+        - sensitive data
+        - sensitive information
+        - information disclosure
+        - merge commit from fork  # GitHub's subject for a fix from an advisory's private fork.
       commit_types: [security, sec]
       paths:
         - "{auth,authn,authz,authentication,authorization,oauth,oauth2,security,crypto,secrets}/"
@@ -48,8 +99,6 @@ classification:
         - "*[_-]auth.*"
         - "*{Authentication,Authenticator,Authorization,Authorizer,SecurityConfig}*.{java,kt,cs}"
         - "Auth{Controller,Filter,Guard,Middleware,Provider,Service}.*"
-        - /.github/{workflows,actions}/
-        - /.gitlab-ci.yml
         - CODEOWNERS
         - "!*.{md,mdx,rst,adoc,png,svg}"
       default_pipeline: security-review
@@ -57,6 +106,16 @@ classification:
       always_include: [ciso]
       complexity: high
       requires_plan: true
+
+    # A workflow runs with the repository's secrets, so the security reviewer reads it. Most edits to one are routine,
+    # though, and need neither a plan nor the whole security pipeline.
+    workflow:
+      paths: ["/.github/{workflows,actions}/", /.gitlab-ci.yml, "!*.md"]
+      default_pipeline: bug-fix
+      default_agents: [senior-dev]
+      always_include: [ciso]
+      complexity: medium
+      requires_plan: false
 
     feature:
       signals: [add, implement, introduce, create, feature, add support, allow, enable]

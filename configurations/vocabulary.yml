@@ -2,6 +2,7 @@
 
 # A signal on the left also matches the words on the right, and their inflections.
 forms:
+  attack: [attacker]
   auth: [authenticate, authentication, authorize, authorise, authorization, authorisation,
          unauthenticated, unauthorized, unauthorised, oauth, oauth2, authn, authz]
   broken: [break, broke]
@@ -23,6 +24,7 @@ forms:
   migration: [migrate]
   optimize: [optimise, optimization, optimisation]
   reorganize: [reorganise]
+  sanitize: [sanitise, sanitization, sanitisation, unsanitized]
   security: [insecure]
   simplify: [simplification]
   slow: [slower, slowly, slowness]
@@ -33,7 +35,7 @@ forms:
 not_inflections: [news, secreted, dosed]
 
 # Signals that count even when a long commit body says them only once.
-unmistakable: [cve, ghsa, vulnerability, xss, csrf, ssrf, xxe, redos]
+unmistakable: [cve, ghsa, vulnerability, xss, csrf, ssrf, xxe, redos, rce, idor, cwe, attack, malicious, exploit]
 
 # Words that may stand before a request's leading verb.
 courtesies: [please, can, could, would, you, we, i, should, must, need, want, like, to, let, s, lets, us]

@@ -11,7 +11,8 @@ _PREFIX = re.compile(
     r"[^\w\[]*(?::\w+: *)?(?P<type>[A-Za-z]+) ?(?:\((?P<scope>[^()]*)\))?(?P<breaking>!)? ?[:\uff1a] *"
 )
 _BREAKING = re.compile(r"^BREAKING[ -]CHANGES?\b", re.M)
-_MERGE = re.compile(r"Merge (branch|branches|remote-tracking branch|pull request|tag|commit) ")
+# "Merge commit from fork" and "Merge pull request from GHSA-..." are no merges: so GitHub lands a private security fix.
+_MERGE = re.compile(r"Merge (branch|branches|remote-tracking branch|pull request|tag|commit) (?!from )")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 
 
@@ -45,7 +46,7 @@ def read_message(text: str) -> Message:
         prefix=prefix and vocabulary().commit_type_aliases.get(prefix, prefix),
         scope=(match["scope"] or "") if match else "",
         summary=subject[match.end() :] if match else subject,
-        breaking=bool(match and match["breaking"]) or bool(_BREAKING.search(body)),
+        breaking=bool(match and match["breaking"]) or ("BREAKING" in body and bool(_BREAKING.search(body))),
         is_merge=bool(_MERGE.match(first)),
         is_wrapped=is_wrapped,
     )
