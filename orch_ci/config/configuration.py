@@ -131,6 +131,6 @@ def _build(data: Mapping[tuple[Kind, str], Any]) -> Configuration:
         build_settings(bundled_data("orch-ci.yml"), own("settings")),
         build_skill_rules(bundled_data("skills.yml"), own("skills"), own("manifest")),
         {name: build_pipeline(pipeline or {}) for (kind, name), pipeline in data.items() if kind == "pipeline"},
-        hashlib.sha256(repr(written).encode() + (msgspec.json.encode(model) if model else b"")).hexdigest(),
+        hashlib.sha256(repr(written).encode() + (msgspec.json.encode(model.weights) if model else b"")).hexdigest(),
         own_model=model,
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 from orch_ci.git.repository import Repository
 
@@ -13,8 +14,7 @@ _LINES_AT_ONCE = 500
 LINK, SUBMODULE, ABSENT = "120000", "160000", "000000"
 
 
-@dataclass(frozen=True, slots=True)
-class TouchedFile:
+class TouchedFile(NamedTuple):
     path: str
     status: str  # A, M, D or T
     mode: str = ABSENT
@@ -40,7 +40,7 @@ class Commit:
 
     @property
     def paths(self) -> tuple[str, ...]:
-        return tuple(file.path for file in self.files)
+        return tuple([file.path for file in self.files])
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Change:
 
     @cached_property
     def paths(self) -> tuple[str, ...]:
-        return tuple(file.path for file in self.files)
+        return tuple([file.path for file in self.files])
 
 
 def read_change(repository: Repository, base: str, head: str) -> Change:

@@ -1,9 +1,14 @@
 """Which types of work a request or a change is, and on what evidence."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from operator import ge
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import repeat
+from operator import attrgetter, ge
 from typing import Literal, get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from orch_ci.config.commit_model import CommitModel
 from orch_ci.config.globs import Globs
@@ -21,11 +26,11 @@ from orch_ci.wording import series
 Source = Literal["directive", "only_paths", "declared", "model", "signals", "paths"]
 _STRENGTH = {source: rank for rank, source in enumerate(get_args(Source))}
 _SHORT_BODY_WORDS = 30
+_PATHS_REMEMBERED = 30_000
 _UNSURE = "it is not sure enough"
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True):
     """One reason to think that the work is of a type. ``lost`` says why it does not count, if it does not."""
 
     type: str
@@ -63,57 +68,62 @@ class Classifier:
         self._types = table.task_types
         self._order = {name: position for position, name in enumerate(self._types)}
         self._signals = SignalIndex({name: entry.signals for name, entry in self._types.items()})
-        self._paths = {name: Globs(entry.paths) for name, entry in self._types.items() if entry.paths}
+        self._watched = SignalIndex({name: each.signals for name, each in self._types.items() if each.always_include})
+        heaviest_first = sorted(self._types.items(), key=lambda item: -WEIGHT[item[1].complexity])
+        self._paths = {name: Globs(entry.paths) for name, entry in heaviest_first if entry.paths}
         self._only_paths = {name: Globs(entry.only_paths) for name, entry in self._types.items() if entry.only_paths}
+        self._declared = _types_by_prefix(table)
+        # A history touches the same paths again and again.
+        self._path_types = lru_cache(maxsize=_PATHS_REMEMBERED)(self._types_of_path)
+        self._is_of = lru_cache(maxsize=_PATHS_REMEMBERED)(lambda name, path: path in self._only_paths[name])
 
     def request(self, text: str, paths: Sequence[str]) -> Classification:
         return Classification((*self._by_signals(words(text)), *self.by_paths(paths)))
 
     def change(self, change: Change) -> Classification:
-        read = [(commit, read_message(commit.message)) for commit in change.commits]
-        commits = [(commit, message, self._guess(commit, message)) for commit, message in read if not message.is_merge]
-        messages = [message for _, message, _ in commits]
-        guesses = tuple(guessed for _, _, guessed in commits if guessed)
-        weighed = [self._commit(*each) for each in commits]
-        leaders = sorted((found[0] for found in weighed if found and not found[0].lost), key=self._weightiest)
-        others = [each for found in weighed for each in found]
-        others += [each for message in messages for each in self._by_body(message.body)]
+        messages, guesses, leaders, others = [], [], [], []
+        for commit in change.commits:
+            message = read_message(commit.message)
+            if message.is_merge:
+                continue
+            messages.append(message)
+            if guessed := self._guess(commit, message):
+                guesses.append(guessed)
+            counting, lost = self._commit(commit, message, guessed)
+            leaders += counting[:1]
+            others += counting + lost
+        others += [each for message in messages if message.body for each in self._by_body(message.body)]
+        leaders.sort(key=self._weightiest)
         found = [*self._by_only_paths(change.paths), *leaders, *self.by_paths(change.paths), *others]
         evidence = self._with_likely_guess(list(dict.fromkeys(found)))
-        typed = sorted((each for each in evidence if each.commit_type and not each.lost), key=self._weightiest)
-        commit_types = [
-            *(each.commit_type for each in typed),
-            *(message.prefix for message in messages if message.declares_type),
-            *(each.label for each in sorted(guesses, key=lambda each: -each.confidence)),
-        ]
         breaking = any(message.breaking for message in messages)
-        return Classification(tuple(evidence), next(iter(commit_types), None), breaking, guesses)
+        return Classification(tuple(evidence), self._commit_type(evidence, messages, guesses), breaking, tuple(guesses))
 
     def declared_type(self, prefix: str | None) -> str | None:
         """The type that this Conventional Commits prefix means."""
-        aliases = vocabulary().commit_type_aliases
-        for name, entry in self._types.items():
-            if any(aliases.get(each.lower(), each.lower()) == prefix for each in entry.commit_types):
-                return name
-        return next(
-            (name for name in vocabulary().usual_task_types.get(prefix or "", ()) if name in self._types),
-            None,
-        )
+        return self._declared.get(prefix or "")
 
     def by_paths(self, paths: Sequence[str]) -> Iterator[Evidence]:
-        for name in sorted(self._paths, key=lambda name: -WEIGHT[self._types[name].complexity]):
-            globs = self._paths[name]
-            if path := next((path for path in paths if path in globs), None):
-                yield Evidence(name, "paths", f"{path} matches {globs.matching_glob(path)}")
+        found: dict[str, Evidence] = {}
+        for path in paths:
+            for name in self._path_types(path):
+                found[name] = found.get(name) or self._by_path(name, path)
+        return (found[name] for name in self._paths if name in found)
+
+    def _types_of_path(self, path: str) -> list[str]:
+        return [name for name, globs in self._paths.items() if path in globs]
+
+    def _by_path(self, name: str, path: str) -> Evidence:
+        return Evidence(name, "paths", f"{path} matches {self._paths[name].matching_glob(path)}")
 
     def _guess(self, commit: Commit, message: Message) -> Guess | None:
         if not self._model or message.declares_type or self.declared_type(message.prefix):
             return None
         return guess(self._model, Sample.of(message, commit.files))
 
-    def _commit(self, commit: Commit, message: Message, guessed: Guess | None) -> list[Evidence]:
-        """The commit's evidence, strongest first, and what lost last."""
-        evidence = list(self._by_only_paths(commit.paths))
+    def _commit(self, commit: Commit, message: Message, guessed: Guess | None) -> tuple[list[Evidence], list[Evidence]]:
+        """The commit's evidence that counts, strongest first, and that which lost."""
+        evidence = self._by_only_paths(commit.paths)
         declared = self.declared_type(message.prefix)
         if declared:
             evidence.append(Evidence(declared, "declared", f'"{message.prefix}:" declared', commit_type=message.prefix))
@@ -128,22 +138,29 @@ class Classifier:
         for each in self._by_signals(subject):
             settled = each.lost or self._types[each.type].always_include
             evidence.append(each if settled else replace(each, lost=self._objection(each.type, commit, stronger)))
-        return sorted(evidence, key=lambda each: bool(each.lost))
+        return [each for each in evidence if not each.lost], [each for each in evidence if each.lost]
+
+    def _commit_type(self, evidence: list[Evidence], messages: list[Message], guesses: list[Guess]) -> str | None:
+        """That of the weightiest commit whose type counts; failing that, any that is declared; else the best guess."""
+        if typed := [each for each in evidence if each.commit_type and not each.lost]:
+            return min(typed, key=self._weightiest).commit_type
+        if declared := [message.prefix for message in messages if message.declares_type]:
+            return declared[0]
+        return max(guesses, key=attrgetter("confidence")).label if guesses else None
 
     def _objection(self, name: str, commit: Commit, stronger: list[Evidence]) -> str | None:
         """Why words alone cannot make the commit one of this type."""
         if stronger:
             return f"{stronger[0].because}, which is stronger"
-        globs = self._only_paths.get(name)
-        if globs and commit.files and not any(path in globs for path in commit.paths):
+        if name in self._only_paths and commit.files and not any(map(self._is_of, repeat(name), commit.paths)):
             return "the commit touches no such path"
         return None
 
     def _with_likely_guess(self, evidence: list[Evidence]) -> list[Evidence]:
         """A guess that is likely but not sure may take the lead only to add scrutiny."""
-        leading = next((each.type for each in evidence if not each.lost), None)
         likely = [each for each in evidence if each.lost == _UNSURE and each.confidence >= LIKELY]
         for each in sorted(likely, key=self._weightiest):
+            leading = next((other.type for other in evidence if not other.lost), None)
             if self._asks_more(each.type, leading):
                 return [replace(each, lost=None), *(other for other in evidence if other is not each)]
         return evidence
@@ -163,14 +180,16 @@ class Classifier:
         agents = entry.default_agents or fallback.agents
         return WEIGHT[entry.complexity], entry.requires_plan, len(agents), entry.default_pipeline is not None
 
-    def _by_only_paths(self, paths: Sequence[str]) -> Iterator[Evidence]:
-        for name, globs in self._only_paths.items():
-            if paths and all(path in globs for path in paths):
-                yield Evidence(name, "only_paths", f"only {name} paths")
-                return
+    def _by_only_paths(self, paths: Sequence[str]) -> list[Evidence]:
+        for name in self._only_paths if paths else ():
+            if self._is_of(name, paths[0]) and all(map(self._is_of, repeat(name), paths)):
+                return [Evidence(name, "only_paths", f"only {name} paths")]
+        return []
 
     def _by_signals(self, text: Sequence[str]) -> list[Evidence]:
         found = self._signals.find(text)
+        if not found:
+            return []
         overlap = self._table.scoring == "overlap"
         total = sum(len(matches.signals) for matches in found.values())
 
@@ -191,7 +210,7 @@ class Classifier:
     def _by_body(self, body: str) -> Iterator[Evidence]:
         """A body explains much besides the change, so it can only call for the agents of a watched type."""
         text = words(body)
-        for each in self._by_signals(text):
+        for each in self._by_signals(text) if self._watched.find(text) else ():
             if self._types[each.type].always_include:
                 in_passing = len(text) > _SHORT_BODY_WORDS and _is_one_common_word(each.signals)
                 lost = "a long body says it only in passing" if in_passing else each.lost
@@ -205,11 +224,23 @@ class Classifier:
         )
 
 
+def _types_by_prefix(table: Table) -> dict[str, str]:
+    """The first type that lists the prefix, else the first that has one of its usual names."""
+    aliases = vocabulary().commit_type_aliases
+    listed = [
+        (aliases.get(prefix.lower(), prefix.lower()), name)
+        for name, entry in table.task_types.items()
+        for prefix in entry.commit_types
+    ]
+    usual = [(prefix, name) for prefix, names in vocabulary().usual_task_types.items() for name in names]
+    return {prefix: name for prefix, name in reversed(listed + usual) if name in table.task_types}
+
+
 def _is_one_common_word(signals: Iterable[str]) -> bool:
     first, *others = signals
     return not others and len(words(first)) == 1 and first.lower() not in vocabulary().unmistakable
 
 
 def _signal_evidence(name: str, matches: Matches, score: float) -> Evidence:
-    quoted = series((f'"{signal}"' for signal in matches.signals), most=4)
+    quoted = series([f'"{signal}"' for signal in matches.signals], most=4)
     return Evidence(name, "signals", f"says {quoted}", round(score, 3), matches.signals)

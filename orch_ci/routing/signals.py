@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from functools import lru_cache
+from itertools import compress, count, islice
+from typing import NamedTuple
 
 from orch_ci.config.vocabulary import vocabulary
 from orch_ci.routing.words import readings, stems, words
@@ -10,8 +12,7 @@ from orch_ci.routing.words import readings, stems, words
 _ARTICLES = ("a", "an", "the")
 
 
-@dataclass(frozen=True)
-class Matches:
+class Matches(NamedTuple):
     """One type's distinct signals in a text, and whether the text opens with one of them."""
 
     signals: tuple[str, ...]
@@ -28,19 +29,26 @@ class SignalIndex:
                 parts = words(signal)
                 for stem in stems(parts[0]) if parts else ():
                     self._by_first[stem].append((owner, signal, [frozenset(stems(part)) for part in parts[1:]]))
+        self._opened_by = lru_cache(maxsize=50_000)(self._signals_opened_by)
 
     def find(self, text: Sequence[str]) -> dict[str, Matches]:
-        opening = next((at for at, word in enumerate(text) if word not in vocabulary().courtesies), 0)
-        found: dict[str, dict[str, None]] = defaultdict(dict)
+        found: dict[str, dict[str, None]] = {}
         leading = set()
-        for at, word in enumerate(text):
-            for reading in readings(word):
-                for owner, signal, rest in self._by_first.get(reading, ()):
-                    if _continues(text, at + 1, rest):
-                        found[owner][signal] = None
-                        if at == opening:
-                            leading.add(owner)
+        for at in compress(count(), map(self._opened_by, text)):
+            for owner, signal, rest in self._opened_by(text[at]):
+                if not rest or _continues(text, at + 1, rest):
+                    found.setdefault(owner, {})[signal] = None
+                    if _opens(text, at):
+                        leading.add(owner)
         return {owner: Matches(tuple(signals), owner in leading) for owner, signals in found.items()}
+
+    def _signals_opened_by(self, word: str) -> list[tuple[str, str, list[frozenset[str]]]]:
+        return [signal for reading in readings(word) for signal in self._by_first.get(reading, ())]
+
+
+def _opens(text: Sequence[str], at: int) -> bool:
+    courtesies = vocabulary().courtesies
+    return text[at] not in courtesies and courtesies.issuperset(islice(text, at))
 
 
 def _continues(text: Sequence[str], at: int, rest: list[frozenset[str]]) -> bool:

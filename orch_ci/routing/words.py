@@ -23,7 +23,7 @@ _ENDINGS = [
 
 
 def words(text: str) -> list[str]:
-    return WORD.findall(_URL.sub(" ", text).casefold())
+    return WORD.findall((_URL.sub(" ", text) if "://" in text else text).casefold())
 
 
 @lru_cache(maxsize=50_000)

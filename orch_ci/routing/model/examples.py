@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from orch_ci.config.commit_model import LABELS
 from orch_ci.git.change import Commit, TouchedFile
@@ -17,8 +18,7 @@ _ROUTINE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     """A commit, less any type that it declares."""
 
     subject: str

@@ -8,12 +8,13 @@ it gives it no weight.
 import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 Edit = tuple[str, str]  # A status (A, M, D or R) and a path.
+Group = tuple[Collection[str], float]  # Features that are present, and the degree to which each is.
 MOST_EDITS = 50
 _MOST_CHARACTERS = 600
+_remembered = lru_cache(maxsize=20_000)
 
 _WORD = re.compile(r"[^\W\d_]{2,24}")
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|es|(?<!s)s|e)$")
@@ -63,13 +64,6 @@ _KIND_NAMES = (*_KINDS, "source")
 _FOLDERS, _FILES = ([re.compile(patterns[side] or "^(?!)") for patterns in _KINDS.values()] for side in (0, 1))
 
 
-class Group(NamedTuple):
-    """Features that are present, each to the same degree."""
-
-    names: Collection[str]
-    value: float
-
-
 class PathFeatures(NamedTuple):
     kind: str
     name: str
@@ -79,46 +73,48 @@ class PathFeatures(NamedTuple):
 
 def features(subject: str, body: str, edits: Sequence[Edit]) -> list[Group]:
     """``subject`` is without any declared type."""
-    subject, body, edits = subject[:_MOST_CHARACTERS], body[:_MOST_CHARACTERS].lower(), edits[:MOST_EDITS]
+    subject, body = subject[:_MOST_CHARACTERS], body[:_MOST_CHARACTERS].lower()
+    statuses = tuple([status for status, _ in edits])
     paths = [path_features(path) for _, path in edits]
-    kinds = [path.kind for path in paths]
-    groups = [
-        Group(subject_features(subject, "source" in kinds), 1),
-        Group({f"closes:{verb}" for verb in _CLOSES.findall(f"{subject.lower()} {body}")}, 1),
-        Group(_outline(kinds, {status for status, _ in edits}), 1),
-        _shared({f"body:{stem(word)}" for word in _WORD.findall(_NOT_PROSE.sub("", body))}),
-        _shared({f"edit:{status} {kind}" for (status, _), kind in zip(edits, kinds, strict=True)}),
-        _shared({path.name for path in paths}),
-        _shared({path.extension for path in paths}),
-        _shared({word for path in paths for word in path.words}),
-    ]
-    return [group for group in groups if group.names]
+    kinds, names, extensions, words = zip(*paths, strict=True) if paths else ((), (), (), ())
+    outline, kinds_of_edit = _outline(statuses, kinds)
+    whole = subject_features(subject, "source" in kinds)
+    whole.update(outline, [f"closes:{verb}" for verb in _CLOSES.findall(f"{subject.lower()} {body}")])
+    prose = set(map(_body_feature, _WORD.findall(_NOT_PROSE.sub("", body) if ":" in body else body)))
+    # These are scaled down, so that a long body or a commit of many files does not drown the subject.
+    shared = (prose, kinds_of_edit, set(names), set(extensions), set().union(*words))
+    return [(whole, 1.0), *[(group, len(group) ** -0.5) for group in shared if group]]
 
 
 def subject_words(subject: str) -> list[str]:
     return _WORD.findall(subject.lower())
 
 
-@lru_cache(maxsize=20_000)
+@_remembered
 def stem(word: str) -> str:
     return _ENDING.sub("", word)
 
 
 def subject_features(subject: str, touches_source: bool) -> set[str]:
-    stems = [stem(word) for word in subject_words(subject)]
+    stems = list(map(stem, subject_words(subject)))
     # "Add" beside source code is a feature; beside anything else it seldom is.
     place = "source" if touches_source else "other"
-    return {
-        f"length:{_magnitude(len(stems))}",
-        *[shape for shape, pattern in _SHAPES.items() if pattern.search(subject)],
-        *([f"first:{stems[0]}", f"first-{place}:{stems[0]}"] if stems else ()),
-        *[f"word:{each}" for each in stems],
-        *[f"word-{place}:{each}" for each in stems],
-        *[f"pair:{one} {other}" for one, other in pairwise(stems)],
-    }
+    names = {shape for shape, pattern in _SHAPES.items() if pattern.search(subject)}
+    names.add(f"length:{_magnitude(len(stems))}")
+    previous = None
+    for word in stems:
+        names.update((f"word:{word}", f"word-{place}:{word}"))
+        names.update((f"pair:{previous} {word}",) if previous else (f"first:{word}", f"first-{place}:{word}"))
+        previous = word
+    return names
 
 
-@lru_cache(maxsize=20_000)
+@_remembered
+def _body_feature(word: str) -> str:
+    return f"body:{stem(word)}"
+
+
+@_remembered
 def path_features(path: str) -> PathFeatures:
     folder, _, name = path.lower().rpartition("/")
     folder_rank, folder_words = _read_part(f"/{folder}/", is_folder=True)
@@ -128,7 +124,7 @@ def path_features(path: str) -> PathFeatures:
     return PathFeatures(kind, f"file:{name}", f"extension:{name.rpartition('.')[2]}", folder_words | name_words)
 
 
-@lru_cache(maxsize=20_000)
+@_remembered
 def _read_part(part: str, *, is_folder: bool) -> tuple[int, frozenset[str]]:
     """Folders and file names recur far more often than whole paths do."""
     patterns = _FOLDERS if is_folder else _FILES
@@ -136,21 +132,19 @@ def _read_part(part: str, *, is_folder: bool) -> tuple[int, frozenset[str]]:
     return rank, frozenset(f"path:{word}" for word in _WORD.findall(part))
 
 
-def _outline(kinds: list[str], statuses: set[str]) -> list[str]:
+@lru_cache(maxsize=2000)
+def _outline(statuses: tuple[str, ...], kinds: tuple[str, ...]) -> tuple[list[str], set[str]]:
+    """The features of the commit's shape as a whole, and those of each kind of edit."""
     distinct = sorted(set(kinds))
-    return [
+    whole = [
         "commit",
         f"files:{_magnitude(len(kinds))}",
-        f"statuses:{''.join(sorted(statuses))}",
+        f"statuses:{''.join(sorted(set(statuses)))}",
         f"kinds:{' '.join([kind for kind in distinct if kind != 'changelog'] or distinct)}",
         *[f"kind:{kind}" for kind in distinct],
         *[f"mostly:{kind}" for kind in distinct if 2 * kinds.count(kind) > len(kinds)],
     ]
-
-
-def _shared(names: set[str]) -> Group:
-    """A long body, or a commit of many files, must not drown the subject."""
-    return Group(names, max(len(names), 1) ** -0.5)
+    return whole, {f"edit:{status} {kind}" for status, kind in zip(statuses, kinds, strict=True)}
 
 
 def _magnitude(number: int) -> int:

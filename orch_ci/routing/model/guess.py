@@ -2,23 +2,23 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 
-from orch_ci.config.commit_model import LABELS, UNIT, CommitModel
+from msgspec import Struct
+
+from orch_ci.config.commit_model import LABELS, CommitModel
 from orch_ci.routing.model.examples import Sample
-from orch_ci.routing.model.features import Group, path_features, stem, subject_features, subject_words
+from orch_ci.routing.model.features import path_features, stem, subject_features, subject_words
 
 SURE = 0.8
 LIKELY = 0.65
 _MOST_REASONS = 4
 
 
-@dataclass(frozen=True)
-class Guess:
+class Guess(Struct, frozen=True):
     label: str
     confidence: float
-    sample: Sample = field(compare=False)
-    model: CommitModel = field(compare=False, repr=False)
+    sample: Sample
+    model: CommitModel
 
     @property
     def words(self) -> list[str]:
@@ -55,18 +55,9 @@ class Guess:
 
 
 def guess(model: CommitModel, sample: Sample) -> Guess:
-    chances = softmax(scores(model, sample.features))
+    chances = softmax(model.scores(sample.features))
     best = max(chances)
     return Guess(LABELS[chances.index(best)], round(best, 3), sample, model)
-
-
-def scores(model: CommitModel, groups: Iterable[Group]) -> list[float]:
-    totals = [0.0] * len(LABELS)
-    for names, value in groups:
-        if rows := list(filter(None, map(model.weights.get, names))):
-            share, sums = value / UNIT, map(sum, zip(*rows, strict=True))
-            totals = [total + share * weight for total, weight in zip(totals, sums, strict=True)]
-    return totals
 
 
 def softmax(totals: Sequence[float]) -> list[float]:

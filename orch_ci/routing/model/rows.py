@@ -6,7 +6,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -19,7 +19,8 @@ from orch_ci.routing.model.examples import Example, Sample
 from orch_ci.wording import did_you_mean, series, shorten
 
 _Read = TypeVar("_Read")
-_SHAPE = 'Write each row as one line of UTF-8, like {"message": "Fix the form", "paths": [["M", "src/form.py"]]}.'
+_Shape = TypeVar("_Shape")
+_ADVICE = 'Write each row as one line of UTF-8, like {"message": "Fix the form", "paths": [["M", "src/form.py"]]}.'
 
 
 class _Row(msgspec.Struct):
@@ -37,19 +38,20 @@ class _BadRowError(Exception):
 
 
 def read_commit_rows(file: str) -> Iterator[Commit]:
-    return _read(file, lambda data: _commit(msgspec.convert(data, _Row)))
+    return _read(file, _Row, _commit)
 
 
 def read_example_rows(file: str) -> Iterator[Example]:
-    return _read(file, lambda data: _example(msgspec.convert(data, _LabelledRow)))
+    return _read(file, _LabelledRow, _example)
 
 
-def _read(file: str, build: Callable[[Any], _Read]) -> Iterator[_Read]:
+def _read(file: str, shape: type[_Shape], build: Callable[[_Shape], _Read]) -> Iterator[_Read]:
+    decode = msgspec.json.Decoder(shape).decode
     for number, line in enumerate(_lines(file), 1):
         try:
-            if line.strip():
-                yield build(json.loads(line))
-        except (_BadRowError, msgspec.ValidationError, ValueError, RecursionError) as error:
+            if text := line.decode("utf-8-sig").strip():
+                yield build(decode(text))
+        except (_BadRowError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise InvalidInputError(f"{'stdin' if file == '-' else file}, line {number}: {_fault(error)}") from None
 
 
@@ -67,13 +69,11 @@ def _fault(error: Exception) -> str:
     match error:
         case _BadRowError():
             return str(error)
-        case json.JSONDecodeError():
-            return f"not JSON ({error.msg.removesuffix(' at')} at column {error.pos + 1}).\n{_SHAPE}"
         case UnicodeDecodeError():
-            return f"not UTF-8.\n{_SHAPE}"
+            return f"not UTF-8.\n{_ADVICE}"
         case msgspec.ValidationError() if "`label`" in str(error):
             return f'the row has no "label".\nGive it one of {series(LABELS, "or")}.'
-    return f"{error}.\n{_SHAPE}"
+    return f"{error}.\n{_ADVICE}"
 
 
 def _commit(row: _Row) -> Commit:
@@ -91,7 +91,7 @@ def _files(entry: str | list[str]) -> list[TouchedFile]:
             return [TouchedFile(old, "D"), TouchedFile(new, "A")]
         case [status, _, new] if status.startswith("C"):
             return [TouchedFile(new, "A")]
-    raise _BadRowError(f"{shorten(json.dumps(entry), 60)} is not a status (A, M, D or R) and a path.\n{_SHAPE}")
+    raise _BadRowError(f"{shorten(json.dumps(entry), 60)} is not a status (A, M, D or R) and a path.\n{_ADVICE}")
 
 
 def _example(row: _LabelledRow) -> Example:

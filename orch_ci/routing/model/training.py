@@ -10,7 +10,7 @@ from operator import mul
 from orch_ci.config.commit_model import LABELS, UNIT, CommitModel
 from orch_ci.routing.model.examples import Example
 from orch_ci.routing.model.features import Group
-from orch_ci.routing.model.guess import scores, softmax
+from orch_ci.routing.model.guess import softmax
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,10 @@ def train(
     importance = _importance(examples, recipe.rarity)
     lessons = []
     for example, groups in zip(examples, described, strict=True):
-        known = [(name, group.value) for group in groups for name in sorted(group.names) if name in corrections]
+        known = [(name, value) for group, value in groups for name in sorted(group) if name in corrections]
         own, values = [corrections[name] for name, _ in known], [value for _, value in known]
         lessons.append(
-            _Lesson(LABELS.index(example.label), importance[example.label], scores(base, groups), own, values)
+            _Lesson(LABELS.index(example.label), importance[example.label], base.scores(groups), own, values)
         )
     shuffler = random.Random(0)
     for _ in range(recipe.passes):
@@ -85,8 +85,8 @@ def _study(lesson: _Lesson, step: float) -> None:
 def _widespread(described: Iterable[tuple[Example, list[Group]]], fewest_repos: int) -> list[str]:
     repos = defaultdict(set)
     for example, groups in described:
-        for group in groups:
-            for name in group.names:
+        for names, _ in groups:
+            for name in names:
                 repos[name].add(example.repo)
     return [name for name in repos if len(repos[name]) >= fewest_repos]
 
