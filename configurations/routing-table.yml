@@ -41,7 +41,7 @@ classification:
         - buffer overflow
         - use after free
         - double free
-        - buffer overrun
+        - overrun
         - heap overflow
         - integer overflow
         - overflow check
@@ -71,6 +71,9 @@ classification:
         - spoof
         - sanitize
         - harden
+        - secure
+        - bypass
+        - SSH key
         - HTML escaping
         - escape HTML
         - permission check

@@ -24,7 +24,7 @@ class Recipe:
 
 
 GENERAL = Recipe(passes=3, step=0.08, rarity=0.2, fewest_repos=4)
-OWN = Recipe(passes=4, step=0.1, rarity=0.0, fewest_repos=1)
+OWN = Recipe(passes=4, step=0.05, rarity=0.15, fewest_repos=1)
 NOTHING = CommitModel({})
 
 
