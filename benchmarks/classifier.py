@@ -1,4 +1,4 @@
-"""Measure the classifier on labelled JSON Lines, in which each row names its "repo" and each repository is oldest first.
+"""Measure the classifier on labelled JSON Lines, whose rows name their "repo" and come oldest first.
 
 python benchmarks/classifier.py CORPUS...
 """
@@ -90,7 +90,7 @@ def main(corpora: tuple[str, ...], folds: int | None) -> None:
         before += answer(model, newer)
         after += answer(train(model, older[-MOST_EXAMPLES:], OWN) if older else model, newer)
     defaults, _ = read_configuration([])
-    types = [each.types for corpus in corpora for each in classify(read_commit_rows(corpus), defaults)]
+    types = [set(each.types) for corpus in corpora for each in classify(read_commit_rows(corpus), defaults)]
     sure = [each for each in plain if each.confidence >= SURE]
     figures = {
         "Accuracy, out of the box": accuracy(plain),
@@ -99,7 +99,9 @@ def main(corpora: tuple[str, ...], folds: int | None) -> None:
         f"Right when `confidence` is {SURE} or more": accuracy(sure),
         "Commits with that confidence": f"{len(sure) / len(plain):.1%}",
         "Commits on which `security` is detected": share(["security" in each for each in types]),
-        "Commits on which `security` or `workflow` is": share([bool({"security", "workflow"} & {*each}) for each in types]),
+        "Commits on which `security` or `workflow` is": share(
+            [bool(each & {"security", "workflow"}) for each in types]
+        ),
         "Macro-F1, out of the box": f"{macro_f1(plain):.3f}",
         "Macro-F1 on the newer half, after `learn`": f"{macro_f1(after):.3f}",
         "Expected calibration error, 10 bins": f"{calibration_error(plain):.3f}",

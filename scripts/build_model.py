@@ -13,7 +13,7 @@ from orch_ci.routing.model.rows import read_example_rows
 from orch_ci.routing.model.training import GENERAL, NOTHING, train
 
 # Every commit hook reads the file, and a repository's own has to hold all of it and more.
-ROOM_BYTES = 300_000
+ROOM_BYTES = 400_000
 
 
 @click.command(help=__doc__)

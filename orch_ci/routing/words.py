@@ -29,7 +29,7 @@ def words(text: str) -> list[str]:
 @lru_cache(maxsize=50_000)
 def stems(word: str) -> tuple[str, ...]:
     """The word, and each word of which it may be an inflection."""
-    if word in vocabulary().not_inflections:
+    if not word.endswith(("s", "ed", "ing")) or word in vocabulary().not_inflections:
         return (word,)
     return tuple(dict.fromkeys([word, *(ending.sub(stem, word) for ending, stem in _ENDINGS)]))
 

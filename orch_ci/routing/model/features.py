@@ -7,7 +7,8 @@ it gives it no weight.
 
 import re
 from collections.abc import Collection, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import compress, count, pairwise, repeat
 from typing import NamedTuple
 
 Edit = tuple[str, str]  # A status (A, M, D or R) and a path.
@@ -76,13 +77,14 @@ def features(subject: str, body: str, edits: Sequence[Edit]) -> list[Group]:
     subject, body = subject[:_MOST_CHARACTERS], body[:_MOST_CHARACTERS].lower()
     statuses = tuple([status for status, _ in edits])
     paths = [path_features(path) for _, path in edits]
-    kinds, names, extensions, words = zip(*paths, strict=True) if paths else ((), (), (), ())
+    kinds, names, extensions, path_words = zip(*paths, strict=True) if paths else ((), (), (), ())
     outline, kinds_of_edit = _outline(statuses, kinds)
-    whole = subject_features(subject, "source" in kinds)
-    whole.update(outline, [f"closes:{verb}" for verb in _CLOSES.findall(f"{subject.lower()} {body}")])
+    words, in_paths = subject_words(subject), set().union(*path_words)
+    closes = [f"closes:{verb}" for verb in _CLOSES.findall(f"{subject.lower()} {body}")]
+    whole = {*word_features(words, set(kinds)), *_manner(subject, words, in_paths), *outline, *closes}
     prose = set(map(_body_feature, _WORD.findall(_NOT_PROSE.sub("", body) if ":" in body else body)))
     # These are scaled down, so that a long body or a commit of many files does not drown the subject.
-    shared = (prose, kinds_of_edit, set(names), set(extensions), set().union(*words))
+    shared = (prose, kinds_of_edit, set(names), set(extensions), in_paths)
     return [(whole, 1.0), *[(group, len(group) ** -0.5) for group in shared if group]]
 
 
@@ -95,17 +97,28 @@ def stem(word: str) -> str:
     return _ENDING.sub("", word)
 
 
-def subject_features(subject: str, touches_source: bool) -> set[str]:
-    stems = list(map(stem, subject_words(subject)))
+def word_features(words: list[str], kinds: Collection[str]) -> list[str]:
+    """Each name is a colon and the stems that it is about, after what it says of them."""
+    stems = list(map(stem, words))
     # "Add" beside source code is a feature; beside anything else it seldom is.
-    place = "source" if touches_source else "other"
-    names = {shape for shape, pattern in _SHAPES.items() if pattern.search(subject)}
-    names.add(f"length:{_magnitude(len(stems))}")
-    previous = None
+    place = "source" if "source" in kinds else "other"
+    names = [f"pair:{one} {other}" for one, other in pairwise(stems)]
     for word in stems:
-        names.update((f"word:{word}", f"word-{place}:{word}"))
-        names.update((f"pair:{previous} {word}",) if previous else (f"first:{word}", f"first-{place}:{word}"))
-        previous = word
+        names += f"word:{word}", f"word-{place}:{word}"
+    if stems:
+        verb = stems[0]
+        names += f"first:{verb}", f"first-{place}:{verb}", f"opening:{' '.join(stems[:2])}", f"last:{stems[-1]}"
+        names += [f"first-with-{kind}:{verb}" for kind in kinds]
+    return names
+
+
+def _manner(subject: str, words: list[str], in_paths: set[str]) -> list[str]:
+    """How the subject is written, whatever it is about."""
+    names = [shape for shape, pattern in _SHAPES.items() if pattern.search(subject)]
+    names.append(f"length:{_magnitude(len(words))}")
+    if words:
+        names.append(f"ending:{words[0][-3:]}")
+        names.append("names-a-path:no" if in_paths.isdisjoint(map("path:".__add__, words)) else "names-a-path:yes")
     return names
 
 
@@ -117,19 +130,21 @@ def _body_feature(word: str) -> str:
 @_remembered
 def path_features(path: str) -> PathFeatures:
     folder, _, name = path.lower().rpartition("/")
-    folder_rank, folder_words = _read_part(f"/{folder}/", is_folder=True)
-    name_rank, name_words = _read_part(name, is_folder=False)
+    folder_rank, folder_words = _read_folder(f"/{folder}/")
+    name_rank, name_words = _read_name(name)
     kind = _KIND_NAMES[min(folder_rank, name_rank)]
     name = name if name.isprintable() else ""
     return PathFeatures(kind, f"file:{name}", f"extension:{name.rpartition('.')[2]}", folder_words | name_words)
 
 
-@_remembered
-def _read_part(part: str, *, is_folder: bool) -> tuple[int, frozenset[str]]:
-    """Folders and file names recur far more often than whole paths do."""
-    patterns = _FOLDERS if is_folder else _FILES
-    rank = next((rank for rank, pattern in enumerate(patterns) if pattern.search(part)), len(patterns))
-    return rank, frozenset(f"path:{word}" for word in _WORD.findall(part))
+def _read_part(patterns: list[re.Pattern[str]], part: str) -> tuple[int, frozenset[str]]:
+    rank = next(compress(count(), map(re.Pattern.search, patterns, repeat(part))), len(patterns))
+    return rank, frozenset(map("path:".__add__, _WORD.findall(part)))
+
+
+# Folders and file names recur far more often than whole paths do.
+_read_folder = _remembered(partial(_read_part, _FOLDERS))
+_read_name = _remembered(partial(_read_part, _FILES))
 
 
 @lru_cache(maxsize=2000)
@@ -142,6 +157,7 @@ def _outline(statuses: tuple[str, ...], kinds: tuple[str, ...]) -> tuple[list[st
         f"statuses:{''.join(sorted(set(statuses)))}",
         f"kinds:{' '.join([kind for kind in distinct if kind != 'changelog'] or distinct)}",
         *[f"kind:{kind}" for kind in distinct],
+        *[f"files-{kind}:{_magnitude(kinds.count(kind))}" for kind in distinct],
         *[f"mostly:{kind}" for kind in distinct if 2 * kinds.count(kind) > len(kinds)],
     ]
     return whole, {f"edit:{status} {kind}" for status, kind in zip(statuses, kinds, strict=True)}

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from orch_ci.config.commit_model import LABELS, CommitModel
 from orch_ci.routing.model.examples import Sample
-from orch_ci.routing.model.features import path_features, stem, subject_features, subject_words
+from orch_ci.routing.model.features import path_features, stem, subject_words, word_features
 
 SURE = 0.8
 LIKELY = 0.65
@@ -23,14 +23,10 @@ class Guess(Struct, frozen=True):
     @property
     def words(self) -> list[str]:
         """The subject's words that speak most for the label."""
-        touches_source = any(path_features(path).kind == "source" for _, path in self.sample.edits)
-        names = subject_features(self.sample.subject, touches_source)
-        wordy = [name for name in names if name.startswith(("first", "word", "pair"))]
+        words = subject_words(self.sample.subject)
+        names = set(word_features(words, {path_features(path).kind for _, path in self.sample.edits}))
         return self._strongest(
-            {
-                word: [name for name in wordy if stem(word) in name.partition(":")[2].split()]
-                for word in subject_words(self.sample.subject)
-            }
+            {word: [name for name in names if stem(word) in name.partition(":")[2].split()] for word in words}
         )
 
     @property

@@ -21,11 +21,13 @@ class Recipe:
     step: float
     rarity: float  # 0 weighs all examples alike; 1 would weigh all labels alike.
     fewest_repos: int  # A feature that few repositories have is their jargon.
+    habit: float  # How far a repository's liking for a label is put down to habit, and not learned.
 
 
-GENERAL = Recipe(passes=3, step=0.08, rarity=0.2, fewest_repos=4)
-OWN = Recipe(passes=4, step=0.05, rarity=0.15, fewest_repos=1)
+GENERAL = Recipe(passes=3, step=0.06, rarity=0.25, fewest_repos=4, habit=0.7)
+OWN = Recipe(passes=4, step=0.035, rarity=0.15, fewest_repos=1, habit=0)
 NOTHING = CommitModel({})
+_SMOOTHING_COMMITS = 30
 
 
 @dataclass(slots=True)
@@ -33,7 +35,7 @@ class _Correction:
     """What training has added to one feature's weights so far."""
 
     weights: list[float]
-    squared_errors: float = 1.0
+    squared_errors: float = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +55,14 @@ def train(
     names = _widespread(zip(examples, described, strict=True), recipe.fewest_repos)
     corrections = {name: _Correction([0.0] * len(LABELS)) for name in names}
     importance = _importance(examples, recipe.rarity)
+    likings = _likings(examples)
     lessons = []
     for example, groups in zip(examples, described, strict=True):
         known = [(name, value) for group, value in groups for name in sorted(group) if name in corrections]
         own, values = [corrections[name] for name, _ in known], [value for _, value in known]
-        lessons.append(
-            _Lesson(LABELS.index(example.label), importance[example.label], base.scores(groups), own, values)
-        )
+        scores = zip(base.scores(groups), likings[example.repo], strict=True)
+        start = [score + recipe.habit * liking for score, liking in scores]
+        lessons.append(_Lesson(LABELS.index(example.label), importance[example.label], start, own, values))
     shuffler = random.Random(0)
     for _ in range(recipe.passes):
         shuffler.shuffle(lessons)
@@ -96,6 +99,20 @@ def _importance(examples: Sequence[Example], rarity: float) -> dict[str, float]:
     counts = Counter(example.label for example in examples)
     mean = sum(count ** (1 - rarity) for count in counts.values()) / len(examples)
     return {label: count**-rarity / mean for label, count in counts.items()}
+
+
+def _likings(examples: Sequence[Example]) -> dict[str, list[float]]:
+    """By repository, the logarithm of how much more often than the rest it writes each label."""
+    overall = Counter([*LABELS, *(example.label for example in examples)])
+    by_repo: dict[str, Counter[str]] = defaultdict(Counter)
+    for example in examples:
+        by_repo[example.repo][example.label] += 1
+
+    def liking(own: Counter[str], label: str) -> float:
+        usual = overall[label] / overall.total()
+        return math.log((own[label] / usual + _SMOOTHING_COMMITS) / (own.total() + _SMOOTHING_COMMITS))
+
+    return {repo: [liking(own, label) for label in LABELS] for repo, own in by_repo.items()}
 
 
 def _corrected(base: CommitModel, corrections: dict[str, _Correction]) -> CommitModel:
