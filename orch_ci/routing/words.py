@@ -23,13 +23,13 @@ _ENDINGS = [
 
 
 def words(text: str) -> list[str]:
-    return WORD.findall(_URL.sub(" ", text).casefold())
+    return WORD.findall((_URL.sub(" ", text) if "://" in text else text).casefold())
 
 
 @lru_cache(maxsize=50_000)
 def stems(word: str) -> tuple[str, ...]:
     """The word, and each word of which it may be an inflection."""
-    if word in vocabulary().not_inflections:
+    if not word.endswith(("s", "ed", "ing")) or word in vocabulary().not_inflections:
         return (word,)
     return tuple(dict.fromkeys([word, *(ending.sub(stem, word) for ending, stem in _ENDINGS)]))
 
