@@ -17,8 +17,8 @@ from itertools import count, islice
 from pathlib import Path
 from statistics import median
 
-from orch_ci.engine import record
 from orch_ci.engine.project import open_project
+from orch_ci.engine.tasks import record
 from orch_ci.engine.upkeep.copies import examine
 from orch_ci.routing.task_id import make_task_id
 from orch_ci.state.store import EVENTS, Dossier, Entry

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from orch_ci.config.problems import Problem, Validation
 from orch_ci.config.validation import find_configuration, validate_files
-from orch_ci.engine.definition import Options
 from orch_ci.engine.desk import Desk
-from orch_ci.engine.intake import Order, route_order, whole_route
-from orch_ci.engine.merging import Digest, Remark
-from orch_ci.engine.results import StageResult, TaskResult
-from orch_ci.engine.runner import DEFAULT_JOBS, Runner
+from orch_ci.engine.intake.orders import Order, route_order, whole_route
+from orch_ci.engine.scheduling.runner import DEFAULT_JOBS, Runner
+from orch_ci.engine.tasks.definition import Options
+from orch_ci.engine.tasks.merging import Digest, Remark
+from orch_ci.engine.tasks.results import StageResult, TaskResult
 from orch_ci.engine.workspace import open_workspace
 from orch_ci.errors import OrchError
 from orch_ci.git.selection import Selection

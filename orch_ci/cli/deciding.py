@@ -6,9 +6,9 @@ import click
 
 from orch_ci.cli.options import common_options, emit
 from orch_ci.cli.pushing import push_option, workspace_to_record
-from orch_ci.engine.decisions import Decision
 from orch_ci.engine.desk import Desk
-from orch_ci.engine.states import ENDS
+from orch_ci.engine.tasks.decisions import Decision
+from orch_ci.engine.tasks.states import ENDS
 from orch_ci.routing.task_id import short_id
 
 

@@ -10,8 +10,8 @@ from orch_ci.cli.options import Command, emit_findings, finding_options, stacked
 from orch_ci.cli.pushing import push_option, workspace_to_record
 from orch_ci.cli.terminal import Terminal
 from orch_ci.engine.desk import Desk
-from orch_ci.engine.results import TaskResult
-from orch_ci.engine.runner import DEFAULT_JOBS, Runner
+from orch_ci.engine.scheduling.runner import DEFAULT_JOBS, Runner
+from orch_ci.engine.tasks.results import TaskResult
 from orch_ci.markup import render
 from orch_ci.report.progress import show_progress
 from orch_ci.report.tasks import task_findings, task_text

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from orch_ci.engine.audience import Remedy
-from orch_ci.engine.results import StageResult, TaskResult
+from orch_ci.engine.scheduling.audience import Remedy
+from orch_ci.engine.tasks.results import StageResult, TaskResult
 from orch_ci.markup import as_text
 from orch_ci.report.progress import LogProgress
 from orch_ci.report.style import paint

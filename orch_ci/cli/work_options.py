@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from orch_ci.cli.options import Command, stacked
-from orch_ci.engine.intake import Order
+from orch_ci.engine.intake.orders import Order
 from orch_ci.git.selection import Selection
 from orch_ci.routing.request import Request
 from orch_ci.routing.work import Overrides

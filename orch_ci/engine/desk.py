@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass, field, replace
 
-from orch_ci.engine import decisions
-from orch_ci.engine.admission import admit, require_retriable, runnable, second_try
-from orch_ci.engine.definition import Definition, Mode, Options
 from orch_ci.engine.family import children, define_parent, family_result, run_family, with_subtasks
-from orch_ci.engine.intake import Order, Routed, route_order
-from orch_ci.engine.journal import Journal
-from orch_ci.engine.preparation import define, forecast
+from orch_ci.engine.intake.admission import admit, require_retriable, runnable, second_try
+from orch_ci.engine.intake.orders import Order, Routed, route_order
+from orch_ci.engine.intake.preparation import define, forecast
 from orch_ci.engine.project import Project
-from orch_ci.engine.record import read_task
-from orch_ci.engine.results import TaskResult, describe
-from orch_ci.engine.runner import Runner
-from orch_ci.engine.states import ENDS
-from orch_ci.engine.task import Event, replay
+from orch_ci.engine.scheduling.runner import Runner
+from orch_ci.engine.tasks import decisions
+from orch_ci.engine.tasks.definition import Definition, Mode, Options
+from orch_ci.engine.tasks.journal import Journal
+from orch_ci.engine.tasks.record import read_task
+from orch_ci.engine.tasks.results import TaskResult, describe
+from orch_ci.engine.tasks.states import ENDS
+from orch_ci.engine.tasks.task import Event, replay
 from orch_ci.engine.workspace import Workspace
 
 

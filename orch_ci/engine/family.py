@@ -11,16 +11,16 @@ from dataclasses import replace
 
 from orch_ci.agents.replies import REMARKS, listed
 from orch_ci.config.pipeline import CODE_CHANGES, Pipeline, Stage
-from orch_ci.engine import policy
-from orch_ci.engine.audience import Watcher
-from orch_ci.engine.definition import Definition, Mode, Outline, Subtask
-from orch_ci.engine.journal import Journal
-from orch_ci.engine.progress import Progress
 from orch_ci.engine.project import Project
-from orch_ci.engine.record import read_task
-from orch_ci.engine.results import TaskResult, Yield
-from orch_ci.engine.runner import Runner
-from orch_ci.engine.task import Event, Task, now
+from orch_ci.engine.scheduling import policy
+from orch_ci.engine.scheduling.audience import Watcher
+from orch_ci.engine.scheduling.progress import Progress
+from orch_ci.engine.scheduling.runner import Runner
+from orch_ci.engine.tasks.definition import Definition, Mode, Outline, Subtask
+from orch_ci.engine.tasks.journal import Journal
+from orch_ci.engine.tasks.record import read_task
+from orch_ci.engine.tasks.results import TaskResult, Yield
+from orch_ci.engine.tasks.task import Event, Task, now
 from orch_ci.engine.workspace import Workspace
 from orch_ci.errors import UnavailableError
 from orch_ci.outcomes import ErrorKind, Usage

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from orch_ci.engine.listing import TaskRow
+from orch_ci.engine.tasks.listing import TaskRow
 from orch_ci.report.style import paint
 from orch_ci.routing.task_id import short_id
 from orch_ci.wording import shorten

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from orch_ci.engine.audience import Watcher
-from orch_ci.engine.readiness import ALREADY_MADE
-from orch_ci.engine.results import StageResult, TaskResult
+from orch_ci.engine.scheduling.audience import Watcher
+from orch_ci.engine.scheduling.readiness import ALREADY_MADE
+from orch_ci.engine.tasks.results import StageResult, TaskResult
 from orch_ci.report.style import paint
 from orch_ci.report.tasks import heading, stage_label, stage_line
 

@@ -6,7 +6,7 @@ import click
 
 from orch_ci.cli.options import common_options, emit
 from orch_ci.cli.work_options import read_order, work_options
-from orch_ci.engine.intake import route_order, whole_route
+from orch_ci.engine.intake.orders import route_order, whole_route
 from orch_ci.engine.workspace import open_workspace
 from orch_ci.report.routes import explanation, route_text, skill_trace
 

@@ -5,8 +5,8 @@ import click
 
 from orch_ci.cli.running import emit_task, run_and_report, running_options
 from orch_ci.cli.work_options import read_order, work_options
-from orch_ci.engine.definition import Options
 from orch_ci.engine.desk import Desk
+from orch_ci.engine.tasks.definition import Options
 from orch_ci.engine.workspace import open_workspace
 from orch_ci.report.tasks import forecast_text
 from orch_ci.system.environment import in_ci

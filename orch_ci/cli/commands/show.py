@@ -5,7 +5,7 @@ import click
 from orch_ci.cli.options import emit, finding_options
 from orch_ci.cli.running import emit_task
 from orch_ci.engine.desk import Desk
-from orch_ci.engine.journal import Journal
+from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.workspace import open_workspace
 from orch_ci.errors import InvalidInputError
 from orch_ci.report.tasks import task_text

@@ -9,7 +9,7 @@ from orch_ci.config.configuration import read_configuration
 from orch_ci.config.files import folder_files
 from orch_ci.config.skills import SkillRules
 from orch_ci.config.validation import find_configuration
-from orch_ci.engine.record import read_task
+from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.workspace import open_workspace
 from orch_ci.errors import UsageError
 from orch_ci.report.routes import skill_trace

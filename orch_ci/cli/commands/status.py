@@ -6,8 +6,8 @@ from typing import get_args
 import click
 
 from orch_ci.cli.options import common_options, emit
-from orch_ci.engine.listing import TaskRow, list_tasks
-from orch_ci.engine.states import TaskState
+from orch_ci.engine.tasks.listing import TaskRow, list_tasks
+from orch_ci.engine.tasks.states import TaskState
 from orch_ci.engine.workspace import open_workspace
 from orch_ci.report.listing import status_text
 

@@ -9,10 +9,10 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from orch_ci.engine.attempt import Attempt, Outcome
 from orch_ci.engine.checks.code import alters_code
 from orch_ci.engine.checks.inspection import Inspection
-from orch_ci.engine.worksite import Place
+from orch_ci.engine.stages.attempt import Attempt, Outcome
+from orch_ci.engine.stages.worksite import Place
 from orch_ci.git.change import TouchedFile
 from orch_ci.git.commits import scratch_commit, tree_with
 from orch_ci.outcomes import Finding, StageError

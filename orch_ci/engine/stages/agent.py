@@ -9,7 +9,7 @@ from orch_ci.agents.backend import Call
 from orch_ci.agents.prompts import Brief, write_prompt
 from orch_ci.agents.replies import Reply, read_reply
 from orch_ci.config.pipeline import CODE_CHANGES
-from orch_ci.engine.attempt import Attempt, Outcome
+from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.engine.stages.edits import with_edit
 from orch_ci.outcomes import Finding, Usage
 from orch_ci.wording import series

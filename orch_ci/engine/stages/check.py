@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from orch_ci.engine.attempt import Attempt, Outcome
 from orch_ci.engine.checks.configuration import find_bad_configuration
 from orch_ci.engine.checks.conflict_markers import find_conflict_markers
 from orch_ci.engine.checks.declared_type import find_contradicted_labels
@@ -11,6 +10,7 @@ from orch_ci.engine.checks.inspection import Inspection
 from orch_ci.engine.checks.protected_paths import find_protected_paths
 from orch_ci.engine.checks.regression_test import prove_fix
 from orch_ci.engine.checks.secrets import find_secrets
+from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.outcomes import Finding
 from orch_ci.wording import count
 

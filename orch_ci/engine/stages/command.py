@@ -7,7 +7,7 @@ import msgspec
 
 from orch_ci.config.pipeline import Stage
 from orch_ci.config.settings import Settings
-from orch_ci.engine.attempt import Attempt, Outcome
+from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.engine.stages.edits import with_edit
 from orch_ci.outcomes import StageError
 from orch_ci.system.process import exit_error

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from orch_ci.config.globs import Globs
 from orch_ci.config.pipeline import CODE_CHANGES
-from orch_ci.engine.attempt import Attempt, Edit, Outcome
 from orch_ci.engine.checks.inspection import Inspection
 from orch_ci.engine.checks.secrets import find_secrets
-from orch_ci.engine.worksite import Place
+from orch_ci.engine.stages.attempt import Attempt, Edit, Outcome
+from orch_ci.engine.stages.worksite import Place
 from orch_ci.git.change import LINK, Change
 from orch_ci.git.commits import tree_with
 from orch_ci.outcomes import Finding, StageError

@@ -1,8 +1,8 @@
 """The stage in which the instances of a fan-out come together."""
 
 from orch_ci.config.pipeline import CODE_CHANGES
-from orch_ci.engine.attempt import Attempt, Outcome
-from orch_ci.engine.merging import join_values
+from orch_ci.engine.stages.attempt import Attempt, Outcome
+from orch_ci.engine.tasks.merging import join_values
 from orch_ci.outcomes import StageError
 from orch_ci.wording import count
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from orch_ci.engine.definition import FORMAT_VERSION
 from orch_ci.engine.project import Project
-from orch_ci.engine.record import DamagedTaskError, Header, NewerFormatError
-from orch_ci.engine.task import Task
+from orch_ci.engine.tasks.definition import FORMAT_VERSION
+from orch_ci.engine.tasks.record import DamagedTaskError, Header, NewerFormatError
+from orch_ci.engine.tasks.task import Task
 from orch_ci.engine.upkeep import commits
 from orch_ci.engine.upkeep.copies import COMMIT, Copy, examine, standing
 from orch_ci.engine.upkeep.tally import Tally

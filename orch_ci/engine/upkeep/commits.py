@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from orch_ci.engine.branch import follow_record
 from orch_ci.engine.project import Project
-from orch_ci.engine.task import Task
+from orch_ci.engine.scheduling.branch import follow_record
+from orch_ci.engine.tasks.task import Task
 from orch_ci.engine.upkeep.copies import COMMIT
 from orch_ci.errors import UnavailableError
 from orch_ci.git.commits import require_unused

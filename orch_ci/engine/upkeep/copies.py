@@ -8,10 +8,10 @@ from typing import Literal
 
 import msgspec
 
-from orch_ci.engine import record
-from orch_ci.engine.pages import dead_letter_page, task_page
-from orch_ci.engine.results import describe, last_lines
-from orch_ci.engine.task import Task
+from orch_ci.engine.tasks import record
+from orch_ci.engine.tasks.pages import dead_letter_page, task_page
+from orch_ci.engine.tasks.results import describe, last_lines
+from orch_ci.engine.tasks.task import Task
 from orch_ci.routing.task_id import make_task_id, slug_of
 from orch_ci.state.layout import FILE_NAME, TASK_ID
 from orch_ci.state.store import EVENTS, Dossier, Entry

@@ -11,8 +11,8 @@ from typing import NoReturn
 
 from orch_ci.engine.local import remove_tree
 from orch_ci.engine.project import Project
-from orch_ci.engine.record import DamagedTaskError, read_task
-from orch_ci.engine.task import Task
+from orch_ci.engine.tasks.record import DamagedTaskError, read_task
+from orch_ci.engine.tasks.task import Task
 from orch_ci.engine.upkeep import commits
 from orch_ci.engine.upkeep.copies import Copy, examine, standing
 from orch_ci.engine.upkeep.tally import Tally

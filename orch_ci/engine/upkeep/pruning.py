@@ -5,8 +5,8 @@ from datetime import datetime, timedelta, timezone
 
 from orch_ci.engine.local import remove_tree
 from orch_ci.engine.project import Project
-from orch_ci.engine.record import read_task
-from orch_ci.engine.task import now
+from orch_ci.engine.tasks.record import read_task
+from orch_ci.engine.tasks.task import now
 from orch_ci.engine.upkeep.commits import KEPT
 from orch_ci.engine.upkeep.tally import Tally
 from orch_ci.git.origin import Origin

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from orch_ci.engine.project import Project
-from orch_ci.engine.record import read_task
+from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.upkeep.copies import Copy, standing
 from orch_ci.engine.upkeep.exchange import Exchange
 from orch_ci.errors import UnavailableError

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from orch_ci.engine.record import DamagedTaskError
+from orch_ci.engine.tasks.record import DamagedTaskError
 from orch_ci.errors import OrchError
 
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from itertools import zip_longest
 
-from orch_ci.engine.record import DamagedTaskError
+from orch_ci.engine.tasks.record import DamagedTaskError
 from orch_ci.engine.upkeep.copies import examine
 from orch_ci.engine.upkeep.tally import Tally
 from orch_ci.state.store import OvertakenError, OwnStore

@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 
 from orch_ci.engine.project import open_project
-from orch_ci.engine.record import encode_event, read_task
-from orch_ci.engine.task import Event, now
+from orch_ci.engine.tasks.record import encode_event, read_task
+from orch_ci.engine.tasks.task import Event, now
 from orch_ci.engine.upkeep.sharing import NotPushedError
 from orch_ci.git.mirror import Mirror
 from orch_ci.git.origin import Origin, OriginError

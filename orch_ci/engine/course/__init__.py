@@ -1,0 +1,1 @@
+"""The stages that one task goes through, and what each can know."""

@@ -1,0 +1,84 @@
+"""What a stage can know of its task: the values in its expressions, and its inputs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from orch_ci.config.expressions import holds
+from orch_ci.config.globs import Globs
+from orch_ci.config.graph import ROUTE_INPUTS
+from orch_ci.config.pipeline import CODE_CHANGES, Pipeline, Stage
+from orch_ci.config.table import Table
+from orch_ci.engine.tasks.definition import Definition
+from orch_ci.engine.tasks.merging import join_values
+from orch_ci.git.change import Change
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The work as it stands at one commit. Agents' edits can call for more than the route did."""
+
+    definition: Definition
+    change: Change
+    table: Table
+
+    @cached_property
+    def paths(self) -> tuple[str, ...]:
+        return self.change.paths or self.definition.route.paths
+
+    @cached_property
+    def names(self) -> dict[str, Any]:
+        definition, route = self.definition, self.definition.route
+        touched = {
+            name: entry
+            for name, entry in self.table.task_types.items()
+            if entry.paths and any(map(Globs(entry.paths).__contains__, self.change.paths))
+        }
+        called_for = [agent for entry in touched.values() for agent in entry.always_include]
+        return {
+            "task_type": route.task_type,
+            "complexity": route.complexity,
+            "requires_plan": route.requires_plan,
+            "tags": list(dict.fromkeys([*definition.tags, *touched])),
+            "agents": list(dict.fromkeys([*route.agents, *called_for])),
+            "always_include": list(dict.fromkeys([*definition.demands.always_include, *called_for])),
+        }
+
+
+@dataclass(frozen=True)
+class Facts:
+    standing: Standing
+    pipeline: Pipeline
+    # Of earlier stages only: what a parallel stage has given so far is a matter of chance.
+    outputs: Mapping[str, Mapping[str, Any]]
+    error_context: str = ""
+
+    def holds(self, expression: str) -> bool:
+        names = {**self.standing.names, "stage_outputs": {**self._by_name, **self.outputs}}
+        return holds(expression, names, lambda glob: any(map(Globs([glob]).__contains__, self.standing.paths)))
+
+    def inputs(self, stage: Stage) -> dict[str, Any]:
+        """The stage's declared inputs. One that nothing gave is empty."""
+        known = {**self.route(), **self._by_name, **self.given_to_all()}
+        return {name: known.get(name, "") for name in stage.inputs if name != CODE_CHANGES}
+
+    def given_to_all(self) -> dict[str, Any]:
+        description = self.standing.definition.description
+        return {"task_description": description, "error_context": self.error_context, "route": self.route()}
+
+    def route(self) -> dict[str, Any]:
+        return {name: getattr(self.standing.definition.route, name) for name in ROUTE_INPUTS}
+
+    @cached_property
+    def _by_name(self) -> dict[str, Any]:
+        """A later stage's output replaces an earlier one's of that name. Those given side by side are joined."""
+        givers: dict[str, dict[str, Any]] = {}
+        for stage, outputs in self.outputs.items():
+            for name, value in outputs.items():
+                givers.setdefault(name, {})[stage] = value
+        return {name: join_values(self._latest(values)) for name, values in givers.items()}
+
+    def _latest(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        replaced = frozenset().union(*(self.pipeline.ancestors[stage] for stage in values))
+        return {stage: value for stage, value in values.items() if stage not in replaced}

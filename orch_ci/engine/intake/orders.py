@@ -1,0 +1,110 @@
+"""From what the user gave to routed work, in each repository that it concerns."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from orch_ci import __version__
+from orch_ci.engine.intake.ownership import Choose, split_request
+from orch_ci.engine.project import Project
+from orch_ci.engine.tasks.definition import Options
+from orch_ci.engine.workspace import Workspace
+from orch_ci.errors import InvalidInputError, UsageError
+from orch_ci.git.change import Change
+from orch_ci.git.history import UnknownRevisionError
+from orch_ci.git.nesting import moved_submodules
+from orch_ci.git.repository import Repository
+from orch_ci.git.selection import Selection, branch_change, select_change
+from orch_ci.routing.parent import parent_route
+from orch_ci.routing.request import Request
+from orch_ci.routing.route import Decision, Route
+from orch_ci.routing.router import decide
+from orch_ci.routing.work import Overrides, Work
+from orch_ci.wording import series
+
+# What tells one run of a workflow from the next, and stays the same when its jobs are tried again.
+_WORKFLOW_RUN = ("GITHUB_RUN_ID", "CI_PIPELINE_ID")
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the user asked for: a request, or a change."""
+
+    request: Request | None = None
+    selection: Selection = Selection()
+    overrides: Overrides = Overrides()
+
+    def __post_init__(self) -> None:
+        if self.request and self.selection.flags:
+            raise UsageError(f"Text makes a request, and {self.selection.flags[0]} names a change. Give one of them.")
+
+
+@dataclass(frozen=True)
+class Routed:
+    project: Project
+    work: Work
+    decision: Decision
+    fingerprint: str
+
+
+def route_order(
+    workspace: Workspace, order: Order, options: Options = Options(), choose: Choose | None = None
+) -> dict[str, Routed]:
+    """By the name of each repository."""
+    works = []
+    if order.request:
+        for root, request in split_request(order.request, workspace, choose).items():
+            repository = workspace.project(root).repository
+            head = repository.resolve("HEAD") or repository.empty_tree
+            works.append(Work(root, Change(head, head, (), ()), request, order.overrides))
+    else:
+        for repository, change in _changes(workspace, order.selection):
+            for each, its_change in [(repository, change), *moved_submodules(repository, change)]:
+                works.append(Work(each.root, its_change, None, order.overrides))
+    names = [workspace.name_of(work.root) for work in works]
+    return {
+        name if names.count(name) == 1 else f"{name}-{number}": route_work(workspace.project(work.root), work, options)
+        for number, (name, work) in enumerate(zip(names, works, strict=True), 1)
+    }
+
+
+def route_work(project: Project, work: Work, options: Options, *context: object) -> Routed:
+    flags = (options.backend, options.fix, options.strict)  # Not the mode: a person may take over from afk.
+    fingerprint = work.fingerprint(project.configuration.digest, flags, __version__, workflow_run(), *context)
+    decision = decide(work, project.configuration, fingerprint)
+    route = replace(decision.route, team_path=project.instructions.team_path())
+    return Routed(project, work, replace(decision, route=route), fingerprint)
+
+
+def whole_route(workspace: Workspace, parts: dict[str, Routed]) -> Route:
+    routes = {name: routed.decision.route for name, routed in parts.items()}
+    return (
+        parent_route(workspace.home or workspace.directory, routes) if len(routes) > 1 else next(iter(routes.values()))
+    )
+
+
+def workflow_run() -> str | None:
+    return next((os.environ[name] for name in _WORKFLOW_RUN if os.environ.get(name)), None)
+
+
+def _changes(workspace: Workspace, selection: Selection) -> list[tuple[Repository, Change]]:
+    if workspace.home:
+        repository = workspace.project(workspace.home).repository
+        return [(repository, select_change(repository, selection))]
+    repositories = [Repository.find(root) for root in workspace.roots]
+    if not selection.flags:
+        # Every repository has a last commit, so that counts as a change only when none is on a branch.
+        on_branches = [(each, change) for each in repositories if (change := branch_change(each))]
+        if on_branches:
+            return on_branches
+    found = []
+    for repository in repositories:
+        with suppress(UnknownRevisionError):
+            if (selection.staged or repository.resolve("HEAD")) and (
+                change := select_change(repository, selection)
+            ).files:
+                found.append((repository, change))
+    if not found:
+        names = series(map(workspace.name_of, workspace.roots), "or")
+        raise InvalidInputError(f"There is no such change in {names}. Check what you named, or use orch-ci -C DIR.")
+    return found

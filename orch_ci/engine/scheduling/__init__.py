@@ -1,0 +1,1 @@
+"""Drive a task: what runs next, and what follows a failure."""

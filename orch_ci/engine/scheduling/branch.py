@@ -1,0 +1,58 @@
+"""A task's own branch. It follows the record, so that a crash between the two loses nothing."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from orch_ci.config.pipeline import Stage
+from orch_ci.engine.project import Project
+from orch_ci.engine.stages.attempt import Edit
+from orch_ci.engine.tasks.task import Task
+from orch_ci.errors import UnavailableError
+from orch_ci.git.change import files_between
+from orch_ci.git.commits import commit_tree, move_branch, require_unused, tree_with, tree_without
+from orch_ci.routing.directives import without_directives
+from orch_ci.wording import series, shorten
+
+
+def overlap(project: Project, task: Task, edit: Edit) -> list[str]:
+    """The files of this edit that a parallel stage has changed since it began."""
+    since = files_between(project.repository, edit.start, task.tip) if edit.start != task.tip else ()
+    return sorted({file.path for file in since} & {file.path for file in edit.files})
+
+
+def commit_edit(project: Project, task: Task, stage: Stage, edit: Edit, summary: str, scratch: Path) -> str:
+    repository = project.repository
+    tree = edit.tree if edit.start == task.tip else tree_with(repository, task.tip, edit.files, scratch)
+    senders = task.stages[stage.id].feedback_from
+    asked = without_directives(task.definition.description, project.configuration.agent_names).strip(" \n-:")
+    subject = f"Address feedback from {series(senders)}" if senders else asked.partition("\n")[0] or stage.id
+    trailers = f"Orch-Task: {task.id}\nOrch-Stage: {stage.id}"
+    paragraphs = [shorten(subject, 72), shorten(summary, 500), trailers]
+    return commit_tree(repository, tree, task.tip, project.redactor.text("\n\n".join(paragraphs)))
+
+
+def commit_rollback(project: Project, task: Task, stages: list[str], scratch: Path) -> str | None:
+    """A commit that undoes these stages' commits and no sibling's. None if a sibling has built on them."""
+    theirs = {commit for name in stages for commit in task.stages[name].commits}
+    tree = tree_without(project.repository, task.tip, [commit for commit in task.tips if commit in theirs], scratch)
+    return tree and commit_tree(
+        project.repository, tree, task.tip, f"Roll back {series(stages)}\n\nOrch-Task: {task.id}"
+    )
+
+
+def catch_up(project: Project, task: Task) -> None:
+    """For a task that has ended: move its branch only if a crash left it behind. It is the user's now."""
+    if task.tips[1:] and project.repository.resolve(f"refs/heads/{task.definition.branch}") in task.tips[:-1]:
+        with suppress(UnavailableError):
+            follow_record(project, task)
+
+
+def follow_record(project: Project, task: Task) -> None:
+    repository, branch = project.repository, task.definition.branch
+    if len(task.tips) == 1 or (current := repository.resolve(f"refs/heads/{branch}")) == task.tip:
+        return
+    require_unused(repository, branch)
+    if current not in (None, *task.tips) or not move_branch(repository, branch, task.tip, current):
+        raise UnavailableError(
+            f"{branch} has commits that the task did not make. Move them to a branch of your own, and delete that one."
+        )

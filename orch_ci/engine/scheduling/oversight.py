@@ -1,0 +1,116 @@
+"""Where a person comes in: approvals, and in ``hitl`` what to do about a failure."""
+
+from dataclasses import dataclass
+
+from orch_ci.config.pipeline import Stage
+from orch_ci.engine.course.chart import Course
+from orch_ci.engine.project import Project
+from orch_ci.engine.scheduling.audience import Person, Remedy
+from orch_ci.engine.scheduling.briefing import Briefing
+from orch_ci.engine.scheduling.policy import round_of_feedback
+from orch_ci.engine.scheduling.progress import Progress
+from orch_ci.engine.stages.check import READING_CHECKS
+from orch_ci.engine.tasks import decisions
+from orch_ci.engine.tasks.journal import Journal
+from orch_ci.engine.tasks.task import Event
+from orch_ci.git.commits import user_name
+from orch_ci.wording import series
+
+_FOR_A_FAILURE: tuple[Remedy, ...] = ("retry", "skip", "abort")
+_FOR_A_REVIEW: tuple[Remedy, ...] = ("fix", "accept", "abort")
+
+
+@dataclass(frozen=True)
+class Oversight:
+    project: Project
+    course: Course
+    journal: Journal
+    briefing: Briefing
+    progress: Progress
+    unattended: bool
+    person: Person | None
+
+    def clears(self, stage: Stage) -> bool:
+        """Whether the stage may start. If not, it now waits, with any others that are ready beside it."""
+        if not stage.requires_approval or self.journal.task.stages[stage.id].approved:
+            return True
+        self.progress.move(Event(stage=stage.id, state="waiting", cause="it needs approval"))
+        if stage.requires_approval == "always" or not self.unattended:
+            return False
+        self.progress.move(Event(stage=stage.id, state="pending", cause="approved by afk mode", decided_by="afk"))
+        return True
+
+    def clears_task(self) -> bool:
+        """Whether the task may start, or go on after waiting."""
+        task = self.journal.task
+        if task.named("waiting"):
+            return task.state != "waiting" or self.ask_for_stages()
+        approvers = task.definition.demands.approvers
+        if not approvers or task.approved:
+            return True
+        return self._ask(
+            f"the task, which needs the approval of {series(approvers)}",
+            {"task": task.definition.description},
+        )
+
+    def ask_for_stages(self) -> bool:
+        stages = [self.course.pipeline.by_id[name] for name in self.journal.task.named("waiting")]
+        inputs = {name: value for stage in stages for name, value in self.briefing.facts(stage).inputs(stage).items()}
+        return self._ask(series(stage.id for stage in stages), inputs)
+
+    def ask_about_failures(self) -> bool:
+        """Whether the person gave the task a way to go on. What a check finds in the diff is no question."""
+        stages = self.course.pipeline.by_id
+        failed = [
+            name
+            for name in self.journal.task.named("failed")
+            if stages[name].check not in READING_CHECKS
+            and self.journal.task.stages[name].error_kind != "security_violation"
+        ]
+        if not self.person or not failed:
+            return False
+        result = self.journal.result()
+        stage = next(stage for stage in result.stages if stage.id == failed[0])
+        refused = stage.outputs.get("approved") is False
+        mender = self._mender(stages[stage.id])
+        choices = (_FOR_A_REVIEW if mender else _FOR_A_REVIEW[1:]) if refused else _FOR_A_FAILURE
+        remedy, who = self.person.remedy(stage, result, choices), user_name(self.project.repository)
+        if remedy == "retry":
+            events = [Event(stage=stage.id, state="retrying", cause=f"{who} asked for it")]
+        elif remedy == "fix" and mender:
+            events = round_of_feedback(self.journal.task, self.course, mender, [stage.id])
+        elif remedy in ("skip", "accept"):
+            said = f"failed, and {who} {'accepted it anyway' if refused else 'went on without it'}: {stage.summary}"
+            events = [
+                Event(
+                    stage=stage.id,
+                    state="skipped",
+                    cause=said,
+                    warning=said,
+                    error_kind=stage.error_kind,
+                    decided_by=who,
+                )
+            ]
+        else:
+            return False
+        for event in events:
+            self.progress.move(event)
+        return True
+
+    def _mender(self, review: Stage) -> str | None:
+        """The last stage before this review that may edit."""
+        pipeline, course = self.course.pipeline, self.course
+        editors = [
+            each.id for each in pipeline.in_order if each.id in pipeline.ancestors[review.id] and course.edits(each)
+        ]
+        return (course.units[editors[-1]].stage if editors[-1] in course.units else editors[-1]) if editors else None
+
+    def _ask(self, what: str, inputs: dict[str, object]) -> bool:
+        if self.journal.task.state != "waiting":
+            self.journal.add(Event(state="waiting", cause=f"waiting for approval of {what}"))
+            self.journal.save()
+        if not self.person:
+            return False
+        decide = decisions.approve if self.person.approves(what, inputs) else decisions.reject
+        decide(self.journal, user_name(self.project.repository))
+        return not self.journal.task.has_ended

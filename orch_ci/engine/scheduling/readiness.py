@@ -1,0 +1,78 @@
+"""Whether a stage whose turn has come runs, and if not, why."""
+
+from dataclasses import dataclass
+
+from orch_ci.agents.casting import Casting
+from orch_ci.config.expressions import ExpressionError
+from orch_ci.config.pipeline import Stage
+from orch_ci.config.settings import Settings
+from orch_ci.engine.course.chart import Course
+from orch_ci.engine.course.facts import Facts
+from orch_ci.engine.stages.command import PROJECT_COMMANDS, command_of
+from orch_ci.engine.tasks.task import Event, Task
+from orch_ci.errors import UnavailableError
+
+ALREADY_MADE = "the change is already made"
+
+
+@dataclass(frozen=True)
+class Readiness:
+    course: Course
+    settings: Settings
+    casting: Casting
+
+    def require_backends(self) -> None:
+        """Before the first stage, so that a task is not left half done for want of one."""
+        for stage in self.course.pipeline.stages:
+            edits = self.course.edits(stage)
+            if not stage.agent or (stage.id in self.course.done_by_author and not edits):
+                continue
+            if not self.casting.available(stage.agent) and edits and not stage.optional:
+                raise UnavailableError(
+                    f"The stage {stage.id} edits code, and no back end plays {stage.agent}. "
+                    "Name one with --backend, or under agents in configurations/orch-ci.yml."
+                )
+
+    def why_not(self, stage: Stage, task: Task, facts: Facts | None) -> Event | None:
+        """The event that takes the place of running the stage. Without ``facts``, its condition is taken to hold."""
+
+        def skip(cause: str, *, warn: bool = False) -> Event:
+            return Event(stage=stage.id, state="skipped", cause=cause, warning=cause if warn else None)
+
+        sent_back = any(task.stages[name].feedback_from for name in self.course.instances_of(stage.id) or [stage.id])
+        if stage.id in self.course.done_by_author and not sent_back:
+            return skip(ALREADY_MADE)
+        try:
+            if facts and stage.condition is not None and not facts.holds(stage.condition):
+                return skip(f"its condition is false: {stage.condition}")
+        except ExpressionError as error:
+            cause = f"its condition cannot be decided: {error}"
+            return Event(stage=stage.id, state="failed", cause=cause, error_kind="validation_error")
+        if stage.agent and not self.casting.names(stage.agent):
+            missed = "not reviewed" if self.course.reviews(stage) else "not run"
+            return skip(f"{missed}: no back end plays {stage.agent}", warn=True)
+        return skip(unset) if (unset := self._unset(stage)) else None
+
+    def over_budget(self, stage: Stage, task: Task) -> Event | None:
+        """Calls under way count too, so that parallel agents cannot pass the limit together."""
+        budget, usage, by_id = self.settings.budget, task.usage, self.course.pipeline.by_id
+        spent = {
+            "max_agent_calls": usage.agent_calls + sum(1 for name in task.named("running") if by_id[name].agent),
+            "max_cost_usd": usage.cost_usd,
+            "max_minutes": sum(run.seconds for run in task.stages.values()) / 60,
+        }
+        for limit, amount in spent.items():
+            if amount >= getattr(budget, limit):
+                cause = f"the budget is used up: budget.{limit} is {getattr(budget, limit):g}"
+                return Event(stage=stage.id, state="failed", cause=cause, error_kind="budget_exceeded")
+        return None
+
+    def _unset(self, stage: Stage) -> str | None:
+        commands = self.settings.commands
+        if stage.check in PROJECT_COMMANDS:
+            return None if command_of(stage, self.settings) else f"commands.{stage.check} is not set"
+        if stage.check and self.settings.checks[stage.check].level == "ignore":
+            return f"checks.{stage.check} is ignore"
+        if stage.check == "regression-test" and not (commands.test_files or commands.test):
+            return "commands.test is not set"
+        return None

@@ -1,0 +1,108 @@
+"""One try at one stage: what it is given, and what it comes back with."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from orch_ci.agents.casting import Casting
+from orch_ci.config.pipeline import CODE_CHANGES, Stage
+from orch_ci.engine.course.chart import Course, Unit
+from orch_ci.engine.course.facts import Facts
+from orch_ci.engine.project import Project
+from orch_ci.engine.stages.worksite import Place, Worksite
+from orch_ci.engine.tasks.task import Task
+from orch_ci.git.change import Change, TouchedFile
+from orch_ci.git.patch import write_patch
+from orch_ci.outcomes import ErrorKind, Finding, Usage
+from orch_ci.system.environment import for_project_code
+from orch_ci.system.process import Capture, Deadline, exit_error, run_process
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What a stage did to the commit that it started from."""
+
+    start: str
+    tree: str
+    files: tuple[TouchedFile, ...]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    summary: str = ""
+    outputs: dict[str, Any] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+    warning: str | None = None
+    error_kind: ErrorKind | None = None
+    blocking: bool = False
+    skipped: bool = False
+    reusable: bool = True
+    edit: Edit | None = None
+
+
+@dataclass
+class Attempt:
+    """It runs in a thread of its own, so all that it reads of the task is a snapshot."""
+
+    project: Project
+    course: Course
+    casting: Casting
+    worksite: Worksite
+    task: Task
+    stage: Stage
+    facts: Facts
+    deadline: Deadline
+    # These three outlast a failure: a reply that cannot be read was still paid for.
+    log: Capture = field(default_factory=Capture)
+    usage: Usage = Usage()
+    backend: str | None = None
+
+    @property
+    def change(self) -> Change:
+        return self.facts.standing.change
+
+    @property
+    def unit(self) -> Unit | None:
+        return self.course.units.get(self.stage.id)
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.worksite.folder()
+
+    @cached_property
+    def diff(self) -> Path:
+        write_patch(self.project.repository, self.change.base, self.task.tip, self.folder / "changes.diff")
+        return self.folder / "changes.diff"
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """Users' text reaches a command only through the files that these name."""
+        inputs = {**self.facts.given_to_all(), **self.facts.inputs(self.stage)}
+        if CODE_CHANGES in self.stage.inputs:
+            inputs[CODE_CHANGES] = self.diff.read_text(encoding="utf-8", errors="replace")
+        (self.folder / "input.json").write_text(json.dumps(inputs))
+        paths = "".join(f"{path}\n" for path in (self.unit or self.facts.standing).paths)
+        (self.folder / "paths.txt").write_text(paths, encoding="utf-8")
+        return {
+            "ORCH_TASK_ID": self.task.id,
+            "ORCH_STAGE": self.unit.stage if self.unit else self.stage.id,
+            "ORCH_ATTEMPT": str(self.task.stages[self.stage.id].attempts),
+            "ORCH_BASE": self.change.base,
+            "ORCH_HEAD": self.task.tip,
+            "ORCH_PATHS_FILE": str(self.folder / "paths.txt"),
+            "ORCH_INPUT": str(self.folder / "input.json"),
+            "ORCH_OUTPUT": str(self.folder / "output.json"),
+        }
+
+    def shell(self, command: str, place: Place, arguments: Sequence[str] = ()) -> int:
+        env = {**for_project_code(self.project.settings.backend_keys), **place.variables, **self.variables}
+        argv = ["sh", "-c", command, "sh", *arguments]
+        return run_process(argv, cwd=place.directory, env=env, deadline=self.deadline, log=self.log)
+
+    def set_up(self, place: Place) -> None:
+        setup = self.project.settings.commands.setup
+        if setup and (status := self.shell(setup, place)):
+            raise exit_error("commands.setup", status)

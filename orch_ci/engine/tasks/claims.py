@@ -1,0 +1,78 @@
+"""Who is running a task, and whether they still are.
+
+A stage's ``running`` event names its runner, and is stored by compare-and-set, so only one can make it. On its own
+machine a runner is looked up by its process. From elsewhere it counts as alive while it renews its lease.
+"""
+
+import hashlib
+import os
+import socket
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from orch_ci.engine.tasks.task import Task, now
+from orch_ci.state.store import Source
+
+LEASE = "lease.json"
+
+
+@dataclass(frozen=True)
+class Lease:
+    runner: str = ""
+    renewed_at: str = ""
+
+
+def this_runner() -> str:
+    return f"{_this_machine()}-{os.getpid()}-{_birth(os.getpid())}"
+
+
+def is_claimed(task: Task, store: Source, lease_seconds: float) -> bool:
+    """Whether a runner other than this one has a stage under way, and is alive."""
+    runners = {task.stages[name].runner for name in task.named("running", "retrying")} - {None, this_runner()}
+    return any(_is_alive(runner, task, store, lease_seconds) for runner in runners if runner)
+
+
+def _is_alive(runner: str, task: Task, store: Source, lease_seconds: float) -> bool:
+    machine, _, process = runner.partition("-")
+    pid, _, birth = process.partition("-")
+    if machine == _this_machine():
+        return pid.isdecimal() and _birth(int(pid)) == birth
+    last_sign = task.updated_at
+    with suppress(msgspec.DecodeError):
+        lease = msgspec.json.decode(store.read(task.id, LEASE) or "{}", type=Lease)
+        last_sign = max(last_sign, lease.renewed_at) if lease.runner == runner else last_sign
+    try:
+        # Either way round, so that a clock which runs ahead cannot hold a task for ever.
+        return abs((_time(now()) - _time(last_sign)).total_seconds()) < lease_seconds
+    except (ValueError, TypeError):
+        return False
+
+
+def _time(stamp: str) -> datetime:
+    return datetime.fromisoformat(stamp.replace("Z", "+00:00"))
+
+
+def _birth(pid: int) -> str | None:
+    """What tells a living process from an earlier one that had its number."""
+    import psutil
+
+    with suppress(psutil.Error, OverflowError):
+        process = psutil.Process(pid)
+        if process.status() != psutil.STATUS_ZOMBIE:
+            # Linux counts from the boot, and its idea of when that was moves whenever the clock is set.
+            return f"{process.create_time() - (psutil.boot_time() if psutil.LINUX else 0):.1f}"
+    return None
+
+
+@cache
+def _this_machine() -> str:
+    """A digest, since the record is public. Containers on one host count as machines of their own."""
+    identity = [socket.gethostname()]
+    with suppress(OSError):
+        identity += [Path("/proc/sys/kernel/random/boot_id").read_text(), str(Path("/proc/self/ns/pid").readlink())]
+    return hashlib.sha256(repr(identity).encode()).hexdigest()[:10]

@@ -1,0 +1,146 @@
+"""The one way in which a task changes: an event is checked, redacted, and stored with all that it brings."""
+
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from orch_ci.engine.project import Project
+from orch_ci.engine.tasks import record
+from orch_ci.engine.tasks.claims import LEASE, Lease, this_runner
+from orch_ci.engine.tasks.definition import Definition
+from orch_ci.engine.tasks.pages import dead_letter_page, task_page
+from orch_ci.engine.tasks.results import TaskResult, Yield, describe, last_lines
+from orch_ci.engine.tasks.task import Event, Task, apply, now, replay
+from orch_ci.state.store import EVENTS, Entry, OvertakenError
+from orch_ci.wording import series, shorten
+
+_LONGEST_CAUSE = 500
+_UNDER_WAY = ("running", "stage_done", "retrying")
+
+
+class Journal:
+    """Events gather until ``save``, so that one stage's end and the next one's start share a commit."""
+
+    def __init__(self, project: Project, task: Task) -> None:
+        self.task = task
+        self._project = project
+        self._unsaved: list[Event] = []
+        self._files: dict[str, str] = {}
+        self._yields: dict[str, Yield] = {}
+        self._recorded_tails: dict[str, str] = {}
+        self._live_outputs: dict[str, dict[str, Any]] = {}
+
+    @classmethod
+    def open(cls, project: Project, task_id: str) -> "Journal":
+        return cls(project, record.read_task(project.store, task_id))
+
+    @classmethod
+    def begin(cls, project: Project, definition: Definition) -> "Journal":
+        """Nothing is stored until the first ``save``."""
+        text, data = project.redactor.text, project.redactor.data
+        request, route = definition.request, definition.route
+        definition = replace(
+            definition,
+            description=text(definition.description),
+            warnings=tuple(data(definition.warnings)),
+            request=request and msgspec.convert(data(msgspec.to_builtins(request)), type(request)),
+            route=replace(route, repo_root_path="", routing_reason=text(route.routing_reason)),
+        )
+        journal = cls(project, replay(definition, ()))
+        journal._files[record.DEFINITION] = record.encode(definition)
+        journal.add(Event(state="classified", cause=" + ".join(route.types)))
+        journal.add(Event(state="routed", cause=route.routing_reason))
+        return journal
+
+    def add(self, event: Event) -> None:
+        redact = self._project.redactor.text
+        event = replace(
+            event,
+            at=now(),
+            cause=shorten(redact(event.cause), _LONGEST_CAUSE),
+            warning=event.warning and shorten(redact(event.warning), _LONGEST_CAUSE),
+        )
+        self.task = apply(self.task, event)
+        self._unsaved.append(event)
+
+    def keep(self, stage: str, given: Yield, log: str, *, failed: bool) -> None:
+        """What an attempt gave and printed. The whole log stays on this machine unless the settings say so."""
+        redactor, wanted = self._project.redactor, self._project.settings.state.logs
+        self._live_outputs[stage] = given.outputs
+        given = msgspec.convert(redactor.data(msgspec.to_builtins(given)), Yield)
+        if given != self.yield_of(stage):
+            self._yields[stage] = given
+            self._files[record.yield_name(stage)] = record.encode(given)
+        log = redactor.text(log)
+        self._project.local.write_log(self.task.id, stage, log)
+        recorded = log if wanted == "all" else last_lines(log) if failed and wanted == "failed" else ""
+        if recorded or self._recorded_tail(stage):
+            self._files[record.log_name(stage)] = recorded
+            self._recorded_tails[stage] = last_lines(recorded)
+
+    @property
+    def has_unsaved_commit(self) -> bool:
+        return any(event.commit for event in self._unsaved)
+
+    def save(self) -> None:
+        """Raises ``OvertakenError`` if another process has added to the task, which must then be opened anew."""
+        if self._unsaved or self._files:
+            self._project.store.append(self._entry())
+            self._unsaved, self._files = [], {}
+
+    def renew_lease(self) -> None:
+        self._files[LEASE] = record.encode(Lease(this_runner(), now()))
+        self.save()
+
+    def require_current(self) -> None:
+        """Raises ``OvertakenError`` if another process has added to the task, for example by cancelling it."""
+        log = self._project.store.read(self.task.id, EVENTS) or ""
+        if log.count("\n") != self.task.events - len(self._unsaved):
+            raise OvertakenError
+
+    def yield_of(self, stage: str) -> Yield:
+        if stage not in self._yields:
+            self._yields[stage] = record.read_yield(self._project.store, self.task.id, stage)
+        return self._yields[stage]
+
+    def outputs_of(self, stage: str) -> dict[str, Any]:
+        """For later stages, which need a path in an output as it was written, not as it is recorded."""
+        if self.task.stages[stage].state != "success":
+            return {}
+        return self._live_outputs.get(stage) or self.yield_of(stage).outputs
+
+    def log_of(self, stage: str) -> str:
+        local = self._project.local.read_log(self.task.id, stage)
+        return local or self._project.store.read(self.task.id, record.log_name(stage)) or ""
+
+    def result(self) -> TaskResult:
+        result = describe(self.task, self.yield_of, self.log_of)
+        return replace(result, repo_root_path=str(self._project.repository.root))
+
+    def _recorded_tail(self, stage: str) -> str:
+        if stage not in self._recorded_tails:
+            stored = self._project.store.read(self.task.id, record.log_name(stage))
+            self._recorded_tails[stage] = last_lines(stored or "")
+        return self._recorded_tails[stage]
+
+    def _entry(self) -> Entry:
+        task, definition = self.task, self.task.definition
+        result = describe(task, self.yield_of, self._recorded_tail)
+        seen = task.events - len(self._unsaved)
+        dead_letters: dict[str, str | None] = {}
+        if task.state == "dead_letter":
+            dead_letters[task.id] = dead_letter_page(task, result)
+        if definition.original_task_id and not seen:
+            dead_letters[definition.original_task_id] = None
+        steps = [f"{event.stage} {event.state}" for event in self._unsaved if event.stage]
+        return Entry(
+            task_id=task.id,
+            started_at=definition.started_at,
+            seen=seen,
+            events=tuple(map(record.encode_event, self._unsaved)),
+            page=task_page(task, result),
+            summary=f"{task.id}: {series(steps, most=3) if steps and task.state in _UNDER_WAY else task.state}",
+            files=self._files,
+            dead_letters=dead_letters,
+        )

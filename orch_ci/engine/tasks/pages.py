@@ -1,0 +1,77 @@
+"""The record's pages for people: a task's file, and a dead letter."""
+
+from typing import Any
+
+import yaml
+
+from orch_ci.engine.tasks.results import TaskResult
+from orch_ci.engine.tasks.task import Task
+from orch_ci.markup import render
+from orch_ci.routing.task_id import short_id
+from orch_ci.wording import count
+
+_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+def task_page(task: Task, result: TaskResult) -> str:
+    definition = task.definition
+    played = (stage.agent.partition("#")[0] for stage in result.stages if stage.agent and stage.usage.agent_calls)
+    front_matter: dict[str, Any] = {
+        "format_version": definition.format_version,
+        "entity_name": f"session.current.task.{short_id(task.id)}",
+        "namespace": "session.current",
+        "category": result.kind,
+        "task_id": task.id,
+        "task_type": result.task_type,
+        "pipeline": result.pipeline,
+        "current_stage": result.current_stage,
+        "state": task.state,
+        "agents_used": list(dict.fromkeys(played)),
+        "stages_completed": result.stages_completed,
+        "stages_remaining": result.stages_remaining,
+        "retry_count": task.retry_count,
+        "max_retries": definition.max_retries,
+        "started_at": result.started_at,
+        "updated_at": result.updated_at,
+        "tags": definition.tags,
+        "status": "closed" if task.has_ended else "active",
+    }
+    if definition.subtasks:
+        front_matter["subtasks"] = [subtask.task_id for subtask in definition.subtasks]
+        front_matter["completed_subtasks"] = result.completed_subtasks
+    return _page("task.md.j2", front_matter, task=result)
+
+
+def dead_letter_page(task: Task, result: TaskResult) -> str:
+    failed = next((stage for stage in result.stages if stage.state == "failed"), None)
+    chain, attempts = [], dict.fromkeys(task.stages, 0)
+    for failure in task.failures:
+        name = failure.stage or ""
+        attempts[name] += 1
+        error = f"{failure.error_kind}: {failure.cause}"
+        chain.append({"stage": name, "attempt": attempts[name], "error": error, "timestamp": failure.at})
+    backends = dict.fromkeys(failure.backend for failure in task.failures if failure.backend)
+    strategies = [
+        *([count(task.retry_count, "retry", "retries")] if task.retry_count else []),
+        *(f"{count(run.rounds, 'round')} of feedback from {name}" for name, run in task.stages.items() if run.rounds),
+        *(f"the back end {backend}" for backend in backends),
+    ]
+    front_matter = {
+        "format_version": task.definition.format_version,
+        "original_task_id": task.id,
+        "failed_stage": failed.id if failed else None,
+        "retry_count": task.retry_count,
+        "failure_chain": chain,
+        "strategies_attempted": strategies,
+        "tags": task.definition.tags,
+        "created_at": task.updated_at,
+    }
+    return _page("dead-letter.md.j2", front_matter, task=result, failed=failed, chain=chain, short=short_id(task.id))
+
+
+def _page(template: str, front_matter: dict[str, Any], **context: Any) -> str:
+    plain = {key: list(value) if isinstance(value, tuple) else value for key, value in front_matter.items()}
+    header = yaml.dump(
+        plain, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=1 << 20
+    )
+    return f"---\n{header}---\n\n{render(template, context)}"

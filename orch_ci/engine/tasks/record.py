@@ -1,0 +1,105 @@
+"""A task's events and results, on their way to and from a store."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+
+import msgspec
+
+from orch_ci.engine.tasks.definition import FORMAT_VERSION, Definition
+from orch_ci.engine.tasks.results import Yield
+from orch_ci.engine.tasks.states import IllegalTransitionError
+from orch_ci.engine.tasks.task import Event, Task, replay
+from orch_ci.errors import InvalidInputError
+from orch_ci.state.store import EVENTS, Source
+
+DEFINITION = "task.json"
+
+
+class DamagedTaskError(InvalidInputError):
+    kind = "damaged_record"
+
+    def __init__(self, cause: str, advice: str) -> None:
+        self.cause, self.advice = cause, advice
+        super().__init__(f"{cause}. {advice}.")
+
+
+class NewerFormatError(DamagedTaskError):
+    pass
+
+
+class Header(msgspec.Struct):
+    """All that is read of a format before it is known to be ours."""
+
+    format_version: int
+
+    def require_known(self, name: str) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise NewerFormatError(
+                f"{name} is in format {self.format_version} of the record, "
+                f"and this orch-ci reads up to {FORMAT_VERSION}",
+                "Upgrade orch-ci",
+            )
+
+
+def yield_name(stage: str) -> str:
+    return f"stages/{stage}.json"
+
+
+def log_name(stage: str) -> str:
+    return f"logs/{stage}.log"
+
+
+def encode(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value), indent=1).decode() + "\n"
+
+
+def encode_event(event: Event) -> str:
+    """One line, without the fields that say nothing."""
+    said = {each.name: getattr(event, each.name) for each in fields(event) if getattr(event, each.name) != each.default}
+    return msgspec.json.encode(said).decode()
+
+
+def read_task(store: Source, task_id: str) -> Task:
+    with reading(task_id, DEFINITION):
+        text = _required(store, task_id, DEFINITION)
+        msgspec.json.decode(text, type=Header).require_known(task_id)
+        definition = msgspec.json.decode(text, type=Definition)
+        names = {stage.id for stage in definition.stages}
+        if definition.id != task_id or not all(names.issuperset(stage.needs) for stage in definition.stages):
+            raise ValueError("it does not describe this task")
+    with reading(task_id, EVENTS):
+        log = _required(store, task_id, EVENTS)
+        task = replay(definition, msgspec.json.Decoder(Event).decode_lines(log))
+        if log.count("\n") != task.events or not log.endswith("\n"):  # Writers count lines, so none could add to it.
+            raise ValueError("it does not have one event on each line")
+        return task
+
+
+def read_yield(store: Source, task_id: str, stage: str) -> Yield:
+    with reading(task_id, yield_name(stage)):
+        return msgspec.json.decode(store.read(task_id, yield_name(stage)) or "{}", type=Yield)
+
+
+def _required(store: Source, task_id: str, name: str) -> str:
+    if text := store.read(task_id, name):
+        return text
+    raise ValueError("it is missing")
+
+
+@contextmanager
+def reading(task_id: str, name: str) -> Iterator[None]:
+    try:
+        yield
+    except (
+        msgspec.DecodeError,
+        ValueError,
+        IllegalTransitionError,
+        RecursionError,
+        InvalidInputError,
+    ) as error:
+        if isinstance(error, DamagedTaskError):
+            raise
+        raise DamagedTaskError(
+            f"The record of {task_id} is damaged: {name}: {error}", "Restore that file, or start anew with run --fresh"
+        ) from None

@@ -1,0 +1,151 @@
+"""A task as people and programs are shown it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+from orch_ci.engine.tasks.definition import Mode, Outline
+from orch_ci.engine.tasks.merging import Digest, merge
+from orch_ci.engine.tasks.states import StageState, TaskState
+from orch_ci.engine.tasks.task import Task
+from orch_ci.outcomes import SEVERITIES, ErrorKind, Finding, Usage
+from orch_ci.routing.route import Route
+
+_TAIL_LINES = 40
+_TAIL_CHARACTERS = 4000
+
+
+@dataclass(frozen=True)
+class Yield:
+    """What a stage's latest attempt gave."""
+
+    outputs: dict[str, Any] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class StageResult:
+    """One stage of a task. ``log`` is the last lines of what it printed."""
+
+    id: str
+    kind: str
+    agent: str | None
+    backend: str | None
+    needs: tuple[str, ...]
+    state: StageState
+    summary: str
+    warning: str | None
+    error_kind: ErrorKind | None
+    attempts: int
+    seconds: float
+    outputs: dict[str, Any]
+    usage: Usage
+    log: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskResult(Route):
+    """The fields of ``orch-ci run --format json``: the route's, and what became of it."""
+
+    subtasks: tuple["TaskResult", ...] = ()
+    kind: Literal["change", "request"]
+    state: TaskState
+    execution_mode: Mode
+    description: str
+    base: str
+    head: str | None
+    commits: int
+    summary: str
+    current_stage: str | None
+    stages_completed: tuple[str, ...]
+    stages_remaining: tuple[str, ...]
+    stages_skipped: tuple[str, ...]
+    stages: tuple[StageResult, ...]
+    retry_count: int
+    warnings: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    merged: Digest
+    completed_subtasks: tuple[str, ...]
+    branch: str | None
+    original_task_id: str | None
+    usage: Usage
+    started_at: str
+    updated_at: str
+
+
+def describe(
+    task: Task,
+    yield_of: Callable[[str], Yield] = lambda _: Yield(),
+    log_of: Callable[[str], str] = lambda _: "",
+) -> TaskResult:
+    definition = task.definition
+    # A stage that has been sent back keeps its yield, as feedback, but that is no longer its result.
+    yields = {name: yield_of(name) if run.last else Yield() for name, run in task.stages.items()}
+    stages = tuple(
+        describe_stage(task, stage, yields[stage.id], log_of(stage.id) if task.stages[stage.id].last else "")
+        for stage in definition.stages
+    )
+    findings = (finding for each in yields.values() for finding in each.findings)
+    joined = {name.partition("#")[0] for name in task.stages if "#" in name}  # Their instances speak for them.
+    written = {name: run for name, run in task.stages.items() if "#" not in name}
+    current = task.named("running", "retrying", "waiting") or task.named("failed")
+    has_commits = task.tip != definition.start
+    return TaskResult(
+        **{each.name: getattr(definition.route, each.name) for each in fields(Route) if each.name != "subtasks"},
+        kind="request" if definition.request else "change",
+        state=task.state,
+        execution_mode=definition.options.mode,
+        description=definition.description,
+        base=definition.base,
+        head=task.tip if has_commits else definition.head,
+        commits=definition.commits + len(task.tips) - 1,
+        summary=task.last.cause if task.last else "",
+        current_stage=current[0].partition("#")[0] if current else None,
+        stages_completed=tuple(name for name, run in written.items() if run.state == "success"),
+        stages_remaining=tuple(name for name, run in written.items() if not run.is_done),
+        stages_skipped=tuple(name for name, run in written.items() if run.state == "skipped"),
+        stages=stages,
+        retry_count=task.retry_count,
+        warnings=warnings(task),
+        findings=tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))),
+        merged=merge({name: given.outputs for name, given in yields.items() if name not in joined}),
+        completed_subtasks=tuple(each.task_id for each in definition.subtasks if task.stages[each.stage].is_done),
+        branch=definition.branch if has_commits else None,
+        original_task_id=definition.original_task_id,
+        usage=task.usage,
+        started_at=definition.started_at,
+        updated_at=task.updated_at or definition.started_at,
+    )
+
+
+def describe_stage(task: Task, stage: Outline, given: Yield, log: str) -> StageResult:
+    run = task.stages[stage.id]
+    summary = run.last.cause if run.last else ""
+    if run.state == "pending" and task.state in ("failed", "dead_letter", "waiting"):
+        summary = next((f"not run: it needs {need}" for need in stage.needs if not task.stages[need].is_done), "")
+    return StageResult(
+        id=stage.id,
+        kind=stage.kind,
+        agent=stage.agent,
+        backend=run.last.backend if run.last else None,
+        needs=stage.needs,
+        state=run.state,
+        summary=summary,
+        warning=run.last.warning if run.last else None,
+        error_kind=run.error_kind,
+        attempts=run.attempts,
+        seconds=run.seconds,
+        outputs=given.outputs if run.state != "skipped" else {},
+        usage=run.usage,
+        log=last_lines(log),
+    )
+
+
+def warnings(task: Task) -> tuple[str, ...]:
+    of_stages = [f"{name}: {run.last.warning}" for name, run in task.stages.items() if run.last and run.last.warning]
+    nothing_ran = all(run.state == "skipped" for run in task.stages.values())
+    return (*task.definition.warnings, *of_stages, *(["every stage was skipped"] if nothing_ran else []))
+
+
+def last_lines(log: str) -> str:
+    return "\n".join(log[-_TAIL_CHARACTERS:].rstrip().splitlines()[-_TAIL_LINES:])

@@ -1,0 +1,164 @@
+"""A task's state, as the sum of its events. Replaying the log is the only way to get one."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, timezone
+from typing import Literal, cast
+
+from orch_ci.engine.tasks.definition import Definition
+from orch_ci.engine.tasks.states import ENDS, TRANSITIONS, IllegalTransitionError, StageState, TaskState
+from orch_ci.outcomes import ErrorKind, Usage
+
+
+def now() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """One transition: of a stage if it names one, else of the task."""
+
+    at: str = ""
+    stage: str | None = None
+    state: TaskState | StageState
+    cause: str
+    error_kind: ErrorKind | None = None
+    blocking: bool = False
+    warning: str | None = None
+    seconds: float = 0.0
+    usage: Usage | None = None
+    backend: str | None = None
+    commit: str | None = None  # The new tip of the task's branch.
+    reusable: bool = True
+    runner: str | None = None  # Who has the stage, while it runs or waits to be tried again.
+    decided_by: str | None = None
+    # Why a stage is pending again. "round": its own feedback loop; "rerun": the same work was run again.
+    reset: Literal["round", "rerun", "interrupted"] | None = None
+    feedback_from: tuple[str, ...] = ()
+    undone: tuple[str, ...] = ()  # The stages whose commits this event's commit reverts.
+
+
+@dataclass(frozen=True)
+class StageRun:
+    state: StageState = "pending"
+    last: Event | None = None  # Its latest result: success, failure or skip.
+    attempts: int = 0
+    retries: int = 0  # Since it was last sent back or run again.
+    rounds: int = 0  # Of its own feedback loop.
+    seconds: float = 0.0
+    usage: Usage = Usage()
+    approved: bool = False
+    feedback_from: tuple[str, ...] = ()
+    runner: str | None = None
+    commits: tuple[str, ...] = ()
+
+    @property
+    def is_done(self) -> bool:
+        return self.state in ("success", "skipped")
+
+    @property
+    def error_kind(self) -> ErrorKind | None:
+        return self.last.error_kind if self.last else None
+
+
+@dataclass(frozen=True)
+class Task:
+    definition: Definition
+    stages: Mapping[str, StageRun]
+    tips: tuple[str, ...]  # Each commit that the work has stood at.
+    state: TaskState = "pending"
+    before_waiting: TaskState | None = None
+    last: Event | None = None  # The task's own latest transition.
+    approved: bool = False
+    events: int = 0
+    updated_at: str = ""
+    retry_count: int = 0
+    failures: tuple[Event, ...] = ()
+
+    @property
+    def id(self) -> str:
+        return self.definition.id
+
+    @property
+    def tip(self) -> str:
+        return self.tips[-1]
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state in ENDS
+
+    @property
+    def usage(self) -> Usage:
+        return sum((run.usage for run in self.stages.values() if run.usage.agent_calls), Usage())
+
+    def named(self, *states: StageState) -> list[str]:
+        return [name for name, run in self.stages.items() if run.state in states]
+
+
+def replay(definition: Definition, events: Iterable[Event]) -> Task:
+    task = Task(definition, {stage.id: StageRun() for stage in definition.stages}, (definition.start,))
+    for event in events:
+        task = apply(task, event)
+    return task
+
+
+def apply(task: Task, event: Event) -> Task:
+    """The task after this event. Raises ``IllegalTransitionError`` for one that the table does not have."""
+    task = _apply_to_task(task, event) if event.stage is None else _apply_to_stage(task, event.stage, event)
+    tips = (*task.tips, event.commit) if event.commit else task.tips
+    return replace(task, tips=tips, events=task.events + 1, updated_at=event.at)
+
+
+def _apply_to_task(task: Task, event: Event) -> Task:
+    if event.state not in (*TRANSITIONS["task"][task.state], task.before_waiting):
+        raise IllegalTransitionError(f"a task cannot go from {task.state} to {event.state}")
+    if event.state == "cancelled":  # It takes with it whatever is under way when it is stored.
+        cut_off = task.named("running", "retrying", "waiting")
+        task = replace(task, stages={**task.stages, **{name: _advance(task.stages[name], event) for name in cut_off}})
+    return replace(
+        task,
+        state=cast(TaskState, event.state),
+        before_waiting=task.state if event.state == "waiting" else None,
+        approved=task.approved or (event.state == "routed" and event.decided_by is not None),
+        stages={name: replace(run, commits=()) if name in event.undone else run for name, run in task.stages.items()}
+        if event.undone
+        else task.stages,
+        last=event,
+    )
+
+
+def _apply_to_stage(task: Task, name: str, event: Event) -> Task:
+    run = task.stages.get(name)
+    if not run or task.has_ended or event.state not in TRANSITIONS["stage"][run.state]:
+        raise IllegalTransitionError(f"{name} cannot become {event.state} in a task that is {task.state}")
+    return replace(
+        task,
+        stages={**task.stages, name: _advance(run, event)},
+        retry_count=task.retry_count + (event.state == "retrying"),
+        failures=(*task.failures, event) if event.state == "failed" else task.failures,
+    )
+
+
+def _advance(run: StageRun, event: Event) -> StageRun:
+    run = replace(
+        run,
+        state=cast(StageState, event.state),
+        seconds=round(run.seconds + event.seconds, 3),
+        usage=run.usage + event.usage if event.usage else run.usage,
+        approved=run.approved or event.decided_by is not None,
+        runner=event.runner,
+        commits=(*run.commits, event.commit) if event.commit and event.stage else run.commits,
+    )
+    match event.state, event.reset:
+        case "running", _:
+            return replace(run, attempts=run.attempts + 1)
+        case "retrying", _:
+            return replace(run, retries=run.retries + 1)
+        case "pending", "interrupted":  # An attempt that was cut off does not count.
+            return replace(run, attempts=run.attempts - 1)
+        case "pending", _ if event.decided_by is None:
+            rounds = 0 if event.reset == "rerun" else run.rounds + (event.reset == "round")
+            return replace(run, last=None, retries=0, rounds=rounds, feedback_from=event.feedback_from)
+        case "success" | "failed" | "skipped" | "cancelled", _:
+            return replace(run, last=event)
+    return run
