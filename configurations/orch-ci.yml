@@ -18,6 +18,27 @@ budget:
   max_cost_usd: 10
   max_agent_calls: 60
   max_minutes: 120
+  max_cost_usd_per_pull_request: 30
+
+payload_budget: 4096
+uat: false
+
+team:
+  onboard: needed
+
+hooks:
+  require_prefix: false
+  refuse_contradicted: false
+  trailers: false
+
+github:
+  enforce: true
+  drafts: false
+  comment: true
+  review: true
+  labels: true
+  status_context: orch-ci
+  issue_label: orch-ci
 
 state:
   store: git
@@ -33,7 +54,7 @@ protected_paths:
   - CODEOWNERS
   # What orch-ci obeys.
   - /configurations/{orch-ci,routing-table,skills}.{yml,yaml}
-  - /configurations/manifest.json
+  - /configurations/{manifest,commit-model}.json
   - /configurations/{pipelines,skills,templates}/
   # What agents obey.
   - .{agents,claude,codex,cursor,gemini,opencode}/

@@ -68,6 +68,8 @@ class Usage:
 class StageError(Exception):
     """One attempt at a stage went wrong. The kind decides whether there is another."""
 
-    def __init__(self, kind: ErrorKind, message: str) -> None:
+    def __init__(self, kind: ErrorKind, message: str, *, usage: Usage = Usage(), retry_after: float = 0.0) -> None:
         super().__init__(message)
         self.kind: ErrorKind = kind
+        self.usage = usage  # What a call cost although it failed.
+        self.retry_after = retry_after  # The seconds that a server has asked us to wait.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from orch_ci.outcomes import Usage
 from orch_ci.system.process import Capture, Deadline
@@ -19,6 +19,10 @@ class Call:
     variables: Mapping[str, str]
     deadline: Deadline
     log: Capture
+    scratch: Path  # An empty folder outside ``directory``, which is removed for us.
+    references: tuple[Path, ...]  # The files that the prompt names after "REF:". They are inside ``directory``.
+    schema: Mapping[str, Any]  # Of the JSON object that is to end the answer.
+    dollars_left: float
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from orch_ci.git.worktree import INPUTS
 from orch_ci.markup import as_text, render
 
 PAYLOAD_BUDGET = 4096
@@ -26,14 +27,14 @@ class Brief:
     protected_paths: tuple[str, ...]
     test_command: str | None
     data: Mapping[str, Any]  # Other people's words: the request, earlier outputs, feedback.
-    diff: Path | None
+    diff: Path | None  # In the workspace's inputs.
     workspace: Path
     task_id: str
     dispatch_id: str
 
 
 def write_prompt(brief: Brief, folder: Path) -> Path:
-    inline, references = _within_budget(brief.data, folder)
+    inline, references = _within_budget(brief.data, brief.workspace / INPUTS)
     prompt = folder / "prompt.md"
     prompt.write_text(
         render("prompt.md.j2", {**vars(brief), "inline": inline, "references": references}), encoding="utf-8"

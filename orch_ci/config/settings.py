@@ -32,6 +32,9 @@ class BackendSettings:
     command: tuple[str, ...] = ()
     env: tuple[str, ...] = ()
     api_key_env: str | None = None
+    model: str | None = None
+    base_url: str | None = None
+    max_turns: int = 40
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -58,6 +61,7 @@ class Budget:
     max_cost_usd: float
     max_agent_calls: int
     max_minutes: float
+    max_cost_usd_per_pull_request: float
 
 
 @dataclass(frozen=True)
@@ -70,12 +74,40 @@ class StateSettings:
 
 
 @dataclass(frozen=True)
+class TeamSettings:
+    onboard: Literal["needed", "always", "never"]
+
+
+@dataclass(frozen=True)
+class HookSettings:
+    require_prefix: bool
+    refuse_contradicted: bool
+    trailers: bool
+
+
+@dataclass(frozen=True)
+class GitHubSettings:
+    enforce: bool
+    drafts: bool
+    comment: bool
+    review: bool
+    labels: bool
+    status_context: str
+    issue_label: str
+
+
+@dataclass(frozen=True)
 class Settings:
     checks: dict[str, CheckSettings]
     retry: RetryPolicy
     budget: Budget
     state: StateSettings
+    team: TeamSettings
+    hooks: HookSettings
+    github: GitHubSettings
     protected_paths: tuple[str, ...]
+    payload_budget: int
+    uat: bool
     commands: Commands = Commands()
     backends: dict[str, BackendSettings] = field(default_factory=dict)
     agents: dict[str, tuple[str, ...]] = field(default_factory=dict)

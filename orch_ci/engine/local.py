@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
+from orch_ci.system.lock import locked
 from orch_ci.system.process import end_processes
 from orch_ci.system.redaction import SCRATCH_PREFIX
 
@@ -33,20 +34,10 @@ class LocalFiles:
     @contextmanager
     def sole_runner(self, task_id: str, on_wait: Callable[[], None]) -> Iterator[None]:
         """Wait until no other process here runs the task. The system frees a dead runner's lock at once."""
-        from filelock import FileLock, Timeout
-
-        (self._folder / "locks").mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self._folder / "locks" / task_id)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            on_wait()
-            lock.acquire()
-        try:
+        self.logs_of(task_id).mkdir(parents=True, exist_ok=True)
+        with locked(self.logs_of(task_id), on_wait):
             self._clear_scratch(task_id)
             yield
-        finally:
-            lock.release()
 
     @contextmanager
     def scratch(self, task_id: str) -> Iterator[Path]:

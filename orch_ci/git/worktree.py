@@ -7,10 +7,12 @@ from pathlib import Path
 from orch_ci.git.change import TouchedFile, files_between
 from orch_ci.git.repository import Repository, run_git
 
+INPUTS = ".orch-inputs"  # Files for an agent to read. Some programs can read nothing outside the tree.
 # What running a project leaves behind, even where its .gitignore does not say so.
 _LEAVINGS = tuple(
     f"--exclude={pattern}"
     for pattern in (
+        f"/{INPUTS}/",
         "__pycache__/",
         ".pytest_cache/",
         ".mypy_cache/",

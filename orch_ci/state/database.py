@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from orch_ci.errors import OrchError, UnavailableError
-from orch_ci.state.lock import locked
+from orch_ci.system.lock import locked
 from orch_ci.wording import shorten
 
 _EMBEDDED = "surrealkv://"

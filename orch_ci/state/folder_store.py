@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orch_ci.errors import InvalidInputError
-from orch_ci.state.lock import locked
 from orch_ci.state.store import cannot_write
 from orch_ci.state.tree import Edits, Tree, TreeStore
+from orch_ci.system.lock import locked
 
 _DRAFT, _DECIDED = ".draft", ".decided"
 _WRITE, _REMOVE = "write", "remove"

@@ -15,9 +15,9 @@ from orch_ci.git.origin import OriginError
 from orch_ci.git.repository import Repository
 from orch_ci.state import layout
 from orch_ci.state.git_store import BRANCH, CommitTree
-from orch_ci.state.lock import locked
 from orch_ci.state.store import Dossier, Entry
 from orch_ci.state.tree import summary_of
+from orch_ci.system.lock import locked
 from orch_ci.wording import count as counted
 
 _MOST_TURNS = 6  # How many attempts' worth of time a loser may wait.

@@ -17,7 +17,12 @@ _DAYS = 90
 
 @click.group("state")
 def command() -> None:
-    """Move the record between machines, and look after it."""
+    """Move the record between machines, and look after it.
+
+    \b
+    orch-ci state push
+    orch-ci state verify
+    """
 
 
 @command.command()

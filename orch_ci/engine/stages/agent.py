@@ -1,6 +1,7 @@
 """A stage in which an agent plans, edits or reviews."""
 
 import os
+import shutil
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from orch_ci.agents.replies import Reply, read_reply
 from orch_ci.config.pipeline import CODE_CHANGES
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.engine.stages.edits import with_edit
+from orch_ci.git.worktree import INPUTS
 from orch_ci.outcomes import Finding, Usage
 from orch_ci.wording import series
 
@@ -52,6 +54,10 @@ def _ask(attempt: Attempt, brief: Brief, variables: dict[str, str]) -> Reply:
         variables={**variables, **attempt.variables},
         deadline=attempt.deadline,
         log=attempt.log,
+        scratch=attempt.worksite.folder(),
+        references=tuple(sorted((brief.workspace / INPUTS).iterdir())),
+        schema={"type": "object", "required": list(brief.outputs)},
+        dollars_left=attempt.project.settings.budget.max_cost_usd - attempt.task.usage.cost_usd,
     )
     attempt.backend = backend.name
     attempt.usage += Usage(agent_calls=1)
@@ -68,6 +74,7 @@ def _skill_name(attempt: Attempt) -> str:
 def _brief(attempt: Attempt, workspace: Path) -> Brief:
     stage, task, project = attempt.stage, attempt.task, attempt.project
     agent, request = stage.agent or "", task.definition.request
+    (workspace / INPUTS).mkdir()
     data = {
         "task_description": task.definition.description,
         "constraints": "\n".join(request.constraints) if request else "",
@@ -88,7 +95,7 @@ def _brief(attempt: Attempt, workspace: Path) -> Brief:
         protected_paths=project.settings.protected_paths,
         test_command=project.settings.commands.test,
         data=data,
-        diff=attempt.diff if attempt.change.files else None,
+        diff=Path(shutil.copy(attempt.diff, workspace / INPUTS)) if attempt.change.files else None,
         workspace=workspace,
         task_id=task.id,
         dispatch_id=f"{stage.id}.{task.stages[stage.id].attempts}",
