@@ -35,6 +35,7 @@ class Backend(Protocol):
     """Making one raises ``UnavailableError`` when its program is missing."""
 
     name: str
+    edits: bool  # Whether it has the tools to change files.
 
     def ask(self, call: Call) -> Answer:
         """Raises ``StageError``, of the kind that says whether another try can help."""

@@ -28,14 +28,24 @@ class Casting:
         roles = self._settings.agents
         return (self._chosen,) if self._chosen else roles.get(role, roles.get("default", ()))
 
-    def available(self, role: str) -> list[Backend]:
-        """The role's back ends that are there. Raises if it has some, and not one is."""
+    def available(self, role: str, *, edits: bool = False) -> list[Backend]:
+        """The role's back ends that are there, and can edit if that is asked. Raises if it has some, and none is."""
         backends, faults = [], []
         for name in self.names(role):
             try:
-                backends.append(self._backend(name))
+                backend = self._backend(name)
             except UnavailableError as fault:
                 faults.append(fault)
+                continue
+            if backend.edits or not edits:
+                backends.append(backend)
+            else:
+                faults.append(
+                    UnavailableError(
+                        f"The back end '{name}' cannot edit files, and {role} must. "
+                        f"Name one that can under agents.{role} in orch-ci.yml, or with --backend."
+                    )
+                )
         if faults and not backends:
             raise faults[0]
         return backends

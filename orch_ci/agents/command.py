@@ -14,6 +14,8 @@ from orch_ci.system.process import Capture, exit_error, run_process
 
 
 class CommandBackend:
+    edits = True
+
     def __init__(self, name: str, settings: BackendSettings, checkout: Path) -> None:
         program = settings.command[0]
         if not shutil.which(checkout / program if "/" in program else program):
