@@ -52,6 +52,7 @@ def states(task):
 @dataclass
 class Repo:
     root: Path
+    launcher: tuple = ()  # What starts orch-ci, such as a network's ``enter``.
 
     @classmethod
     def create(cls, root):
@@ -120,7 +121,8 @@ class Repo:
     def start(self, *args, env=None, **pipes):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | pipes
         environment = {**os.environ, "NOTES": str(self.notes), **(env or {})}
-        return subprocess.Popen([*ORCH_CI, *args], cwd=self.root, env=environment, encoding="utf-8", **pipes)
+        command = [*self.launcher, *ORCH_CI, *args]
+        return subprocess.Popen(command, cwd=self.root, env=environment, encoding="utf-8", **pipes)
 
     def cli(self, *args, exits=0, env=None):
         with self.start(*args, env=env) as process:
