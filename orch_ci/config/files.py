@@ -10,7 +10,7 @@ from typing import Any, Literal
 from orch_ci.bundled import DEFAULTS
 from orch_ci.config.document import MAX_BYTES, read_document
 from orch_ci.errors import InvalidInputError
-from orch_ci.git.change import files_between
+from orch_ci.git.change import LINK, TouchedFile, files_between, indexed_files
 from orch_ci.git.repository import Repository
 
 FOLDER = "configurations"
@@ -68,11 +68,24 @@ def folder_files(folder: Path) -> list[SourceFile]:
 def commit_files(repository: Repository, commit: str, prefix: str) -> list[SourceFile]:
     tree = repository.ask("rev-parse", "--verify", "--quiet", f"{commit}:{prefix}")
     files = files_between(repository, repository.empty_tree, tree) if tree else ()
-    return [
-        SourceFile(kind, prefix + file.path, repository.blob(file.blob))
-        for file in files
-        if (kind := kind_of(file.path)) and file.is_file
-    ]
+    return _stored(repository, prefix, {file.path: file for file in files if file.is_file})
+
+
+def staged_files(repository: Repository, folder: Path) -> list[SourceFile]:
+    """The folder as the index has it. What git does not hold itself (links, submodules) is read from the disk."""
+    if not folder.is_relative_to(repository.root) or folder.is_symlink() or (folder / ".git").is_file():
+        return folder_files(folder)
+    prefix = "".join(f"{part}/" for part in folder.relative_to(repository.root).parts)
+    files = {file.path.removeprefix(prefix): file for file in indexed_files(repository, prefix)}
+    links = {label(folder / name) for name, file in files.items() if file.mode == LINK}
+    linked = [file for file in folder_files(folder) if links & {file.label, file.label.rpartition("/")[0]}]
+    return [*_stored(repository, prefix, {name: file for name, file in files.items() if file.is_file}), *linked]
+
+
+def _stored(repository: Repository, prefix: str, files: dict[str, TouchedFile]) -> list[SourceFile]:
+    kinds = {name: kind for name in files if (kind := kind_of(name))}
+    contents = repository.blobs([files[name].blob for name in kinds])
+    return [SourceFile(kinds[name], prefix + name, content) for name, content in zip(kinds, contents, strict=True)]
 
 
 @cache

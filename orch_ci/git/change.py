@@ -65,6 +65,12 @@ def read_index(repository: Repository, base: str) -> Change:
     return Change(base, None, (), _files(raw))
 
 
+def indexed_files(repository: Repository, prefix: str) -> tuple[TouchedFile, ...]:
+    """All that the index holds below this folder, changed or not."""
+    command = ("diff-index", "--cached", "--ita-invisible-in-index", *_RAW, repository.empty_tree)
+    return _files(repository.text(*command, "--", f":(top,literal){prefix}"))
+
+
 def files_between(repository: Repository, base: str, head: str) -> tuple[TouchedFile, ...]:
     return _files(repository.text("diff-tree", "-r", *_RAW, base, head, "--"))
 
@@ -77,6 +83,11 @@ def read_commits(repository: Repository, revisions: str) -> tuple[Commit, ...]:
 def stream_commits(repository: Repository, revisions: str, *options: str) -> Iterator[Commit]:
     """Newest first, without merges. Plumbing only, so that no ``log.*`` setting can change the answer."""
     shas = repository.git("rev-list", "--no-merges", *options, "--end-of-options", revisions, "--")
+    return commits_of(repository, shas)
+
+
+def commits_of(repository: Repository, shas: bytes) -> Iterator[Commit]:
+    """The commits that ``git rev-list`` has listed."""
     lines = repository.lines("diff-tree", "--stdin", "-r", "--root", "--always", "--format=%H%n%B", *_RAW, stdin=shas)
     fields = filter(None, _fields(lines))
     header = next(fields, None)

@@ -2,9 +2,10 @@
 
 import os
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -116,6 +117,14 @@ class Repository:
 
     def blob(self, name: str) -> bytes:
         return self.git("cat-file", "blob", name)
+
+    def blobs(self, ids: Sequence[str]) -> Iterator[bytes]:
+        """Many, for the price of one process."""
+        batch = BytesIO(self.git("cat-file", "--batch", stdin="\n".join([*ids, ""]).encode()) if ids else b"")
+        for header in map(bytes.split, batch):
+            if header[1] != b"blob":
+                raise GitError("cat-file", b" is ".join(header[:2]))
+            yield batch.read(int(header[2]) + 1)[:-1]
 
     def current_branch(self) -> str | None:
         reference = self.ask("symbolic-ref", "--quiet", "HEAD")

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from orch_ci.config.vocabulary import vocabulary
 
+TYPE_TRAILER, PIPELINE_TRAILER = "Orch-Type", "Orch-Pipeline"
+_OWN_TRAILERS = re.compile(rf"^(?:{TYPE_TRAILER}|{PIPELINE_TRAILER}): .*\n?", re.M)
 _WRAPPERS = re.compile(r'(?:(?:fixup|squash|amend)! +|(?:Revert|Reapply) +")*')
 _PREFIX = re.compile(
     r"[^\w\[]*(?::\w+: *)?(?P<type>[A-Za-z]+) ?(?:\((?P<scope>[^()]*)\))?(?P<breaking>!)? ?[:\uff1a] *"
@@ -34,6 +36,8 @@ class Message:
 
 def read_message(text: str) -> Message:
     first, _, body = text.replace("\r\n", "\n").strip("\ufeff \n").partition("\n")
+    if TYPE_TRAILER in body:  # Or the hook's word for a commit would be taken for its author's.
+        body = _OWN_TRAILERS.sub("", body)
     subject = _WRAPPERS.sub("", first, count=1)
     is_wrapped = subject != first
     if '"' in first.removesuffix(subject):

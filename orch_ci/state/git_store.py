@@ -8,10 +8,10 @@ from orch_ci.git.commits import move_branch, require_unused
 from orch_ci.git.objects import Objects
 from orch_ci.git.references import expire_reflog
 from orch_ci.git.repository import Repository
+from orch_ci.state.layout import BRANCH
 from orch_ci.state.store import cannot_write
 from orch_ci.state.tree import Edits, Tree, TreeStore
 
-BRANCH = "orch-ci/state"
 FETCHED = f"refs/remotes/origin/{BRANCH}"
 _LOCAL = f"refs/heads/{BRANCH}"
 

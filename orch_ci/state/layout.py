@@ -17,6 +17,7 @@ What was run on each change and request, and why. orch-ci writes this; an edit b
 - `started/` lists the tasks by the time at which they began, in UTC.
 - `pruned/` says when a task was dropped, so that no stale clone brings it back.
 """
+BRANCH = "orch-ci/state"
 FRONT = {"README.md": _README, ".gitattributes": "* -text\n"}  # A checkout must not change the ends of lines.
 TASKS, STARTED, PRUNED = "tasks", "started", "pruned"
 TASK_ID = re.compile(r"task-[a-z0-9]{6}-[a-z0-9-]{1,150}")

@@ -14,7 +14,8 @@ from orch_ci.git.mirror import Mirror
 from orch_ci.git.origin import OriginError
 from orch_ci.git.repository import Repository
 from orch_ci.state import layout
-from orch_ci.state.git_store import BRANCH, CommitTree
+from orch_ci.state.git_store import CommitTree
+from orch_ci.state.layout import BRANCH
 from orch_ci.state.store import Dossier, Entry
 from orch_ci.state.tree import summary_of
 from orch_ci.system.lock import locked

@@ -28,15 +28,18 @@ def find_contradicted_labels(inspection: Inspection) -> Iterator[Finding]:
     for commit in inspection.change.commits:
         inspection.deadline.check()
         message = read_message(commit.message)
-        if message.prefix in _CLAIMS and (found := _contradiction(inspection, classifier, commit, message.prefix)):
+        if found := contradiction(inspection, classifier, commit, message.prefix):
             path, fault = found
             claim = f'Commit {commit.sha[:7]} is labelled "{message.prefix}:"'
             yield Finding(inspection.rule, "medium", f"{claim}, but {fault}. Label and content disagree.", path)
 
 
-def _contradiction(
-    inspection: Inspection, classifier: Classifier, commit: Commit, label: str
+def contradiction(
+    inspection: Inspection, classifier: Classifier, commit: Commit, label: str | None
 ) -> tuple[str, str] | None:
+    """The path that belies the label, and how."""
+    if label not in _CLAIMS:
+        return None
     files = [(file, inspection.kinds.of(file.path)) for file in commit.files if inspection.covers(file.path)]
     code = [file for file, kind in files if kind == "code" and not _AROUND_THE_PRODUCT.search(file.path)]
     # Editing a workflow is the very job of "ci:", and often of "test:".

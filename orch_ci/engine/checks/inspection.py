@@ -1,6 +1,8 @@
 """A change as one check sees it: without the paths and lines that are exempt from that check."""
 
+import math
 import re
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +14,7 @@ from orch_ci.git.patch import Addition, additions, commit_additions
 from orch_ci.routing.path_kinds import PathKinds
 from orch_ci.system.process import Deadline
 
+_NEVER = Deadline(math.inf, 0, threading.Event())
 _EXEMPTION = re.compile(r"orch-ci: *ignore(?![\w-])(?:\[(?P<rules>[^\]\n]*)\])?")
 
 
@@ -21,7 +24,7 @@ class Inspection:
     change: Change
     head: str  # A commit or a tree. Unlike the change's own head, the index has one.
     rule: str
-    deadline: Deadline
+    deadline: Deadline = _NEVER
 
     @cached_property
     def kinds(self) -> PathKinds:

@@ -1,0 +1,105 @@
+import sys
+from pathlib import Path
+
+import click
+
+from orch_ci.cli.options import common_options, emit
+from orch_ci.errors import InvalidConfigurationError
+from orch_ci.git.repository import Repository
+from orch_ci.report.hooks import commit_line, installed_text, push_text
+
+
+@click.group("hook")
+def command() -> None:
+    """Install the git hooks, or be one.
+
+    \b
+    orch-ci hook install
+    orch-ci hook pre-push
+    """
+
+
+@command.command()
+@common_options
+def install(config: Path | None, output: str) -> None:
+    """Set up the three hooks without a framework. A hook that is there is kept, and runs first.
+
+    \b
+    orch-ci hook install
+    """
+    from orch_ci.hooks.installation import install_hooks
+
+    installed = install_hooks(Repository.find(Path.cwd()))
+    emit(output, installed, lambda: installed_text(installed))
+
+
+@command.command()
+@common_options
+def uninstall(config: Path | None, output: str) -> None:
+    """Take the hooks out, and put back those that were there.
+
+    \b
+    orch-ci hook uninstall
+    """
+    from orch_ci.hooks.installation import uninstall_hooks
+
+    uninstalled = uninstall_hooks(Repository.find(Path.cwd()))
+    emit(output, uninstalled, lambda: installed_text(uninstalled))
+
+
+@command.command("pre-commit")
+@common_options
+def pre_commit(config: Path | None, output: str) -> int:
+    """Validate the configuration as it is staged. Silent when there is no problem.
+
+    \b
+    orch-ci hook pre-commit
+    """
+    from orch_ci.hooks.pre_commit import validate_staged
+    from orch_ci.report.problems import validation_text
+
+    validation = validate_staged(Repository.find(Path.cwd()), config)
+    if validation.problems or output == "json":
+        emit(output, {"problems": validation.problems}, lambda: validation_text(validation))
+    return 0 if validation.ok else InvalidConfigurationError.exit_code
+
+
+@command.command("commit-msg")
+@click.argument("file", type=click.Path(path_type=Path))
+@common_options
+def commit_msg(file: Path, config: Path | None, output: str) -> None:
+    """Say what the staged commit will get, given the FILE that holds its message.
+
+    \b
+    orch-ci hook commit-msg .git/COMMIT_EDITMSG
+    """
+    from orch_ci.engine.project import open_project
+    from orch_ci.hooks.commit_msg import route_commit
+
+    with open_project(Path.cwd(), config) as project:
+        route = route_commit(project, file)
+    if route or output == "json":
+        emit(output, {"route": route}, lambda: commit_line(route) if route else "")
+
+
+@command.command("pre-push")
+@click.argument("remote", required=False)
+@click.argument("url", required=False, expose_value=False)
+@common_options
+def pre_push(remote: str | None, config: Path | None, output: str) -> int:
+    """Check what is being pushed for secrets, conflict markers and the like. No project code is run.
+
+    Git names the branches on stdin. Without arguments, it takes the commits of HEAD that no remote has.
+
+    \b
+    orch-ci hook pre-push
+    """
+    from orch_ci.engine.project import open_project
+    from orch_ci.hooks.pre_push import check_push
+
+    given = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
+    with open_project(Path.cwd(), config) as project:
+        checked = check_push(project, remote, given.decode(errors="replace").splitlines())
+    if checked.commits or output == "json":
+        emit(output, checked, lambda: push_text(checked))
+    return 1 if checked.failed else 0

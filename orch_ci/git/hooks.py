@@ -1,0 +1,144 @@
+"""Where git looks for hooks, and what it is about to commit or push when it runs one."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from orch_ci.git.change import Change, commits_of, files_between, read_index
+from orch_ci.git.repository import Repository
+
+_SCISSORS = "-" * 24 + " >8 " + "-" * 24
+_AUTOMATIC_COMMENTS = "#;@!$%^&|:"  # What core.commentChar=auto chooses from.
+_AMEND = re.compile(r"--am(e|en|end)?")  # Git takes any unambiguous start of a flag.
+
+
+def hooks_folder(repository: Repository) -> Path:
+    # Not "rev-parse --git-path hooks": our own git commands run with the hooks switched off, in the command's scope.
+    fields = os.fsdecode(repository.git("config", "-z", "--show-scope", "--type=path", "--get-all", "core.hooksPath"))
+    chosen = [path for scope, path in re.findall(r"([^\0]*)\0([^\0]*)\0", fields) if scope != "command"]
+    return (repository.root / chosen[-1] if chosen else repository.common_dir / "hooks").resolve()
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The file that git gives to a commit-msg hook, before git has cleaned it up."""
+
+    repository: Repository
+    file: Path
+    text: str
+    comment: str  # What starts a comment.
+    drops_comments: bool
+    template: str | None
+
+    @classmethod
+    def read(cls, repository: Repository, file: Path) -> "Draft":
+        listed = repository.ask("config", "-z", "--get-regexp", r"^(core\.comment|commit\.|i18n\.commitencoding)")
+        pairs = (entry.partition("\n")[::2] for entry in (listed or "").split("\0"))
+        settings = {name.replace("commentstring", "commentchar"): value for name, value in pairs}
+        text = _decoded(file.read_bytes(), settings.get("i18n.commitencoding", "utf-8"))
+        comment = settings.get("core.commentchar", "#")
+        if comment == "auto":  # Git's own comments come last, if there are any.
+            last = re.findall(rf"^([{re.escape(_AUTOMATIC_COMMENTS)}])$", text, re.M)
+            comment = last[-1] if last else "\x01"
+        # Git sets GIT_EDITOR to ":" when it opened no editor, as for -m. Then "#12 Fix" is a subject.
+        cleanup = settings.get("commit.cleanup", "default")
+        drops_comments = cleanup == "strip" or (cleanup == "default" and os.environ.get("GIT_EDITOR") != ":")
+        return cls(repository, file, text, comment, drops_comments, settings.get("commit.template"))
+
+    @property
+    def message(self) -> str:
+        """As git will store it; empty if git will give up, as it does on a template that nobody filled in."""
+        message = self._cleaned(self.text)
+        unwritten = re.fullmatch(r"(Signed-off-by: .*|\n)*", message.removeprefix(self._cleaned_template))
+        return "" if unwritten else message
+
+    def set_trailers(self, trailers: dict[str, str]) -> None:
+        # Git passes over comments here, even those that it is going to keep.
+        comment = self.comment if self.drops_comments or _SCISSORS in self.text else "\x01"
+        command = ("-c", f"core.commentChar={comment}", "interpret-trailers", "--no-divider", "--where=end")
+        flags = (f"--trailer={name}: {value}" for name, value in trailers.items())
+        written = self.file.read_bytes()
+        ended = written if written.endswith(b"\n") else written + b"\n"
+        self.file.write_bytes(
+            self.repository.git(*command, "--if-exists=replace", "--if-missing=add", *flags, stdin=ended)
+        )
+
+    @property
+    def _cleaned_template(self) -> str:
+        path = self.repository.root / os.path.expanduser(self.template or "")
+        used = os.path.isfile(path) and os.environ.get("GIT_EDITOR") != ":"
+        return self._cleaned(_decoded(path.read_bytes(), "utf-8")) if used else ""
+
+    def _cleaned(self, text: str) -> str:
+        above = f"\n{text}".partition(f"\n{self.comment} {_SCISSORS}\n")[0]
+        lines = (line for line in above.split("\n") if not (self.drops_comments and line.startswith(self.comment)))
+        return "\n".join(line.rstrip() for line in lines).strip("\n")
+
+
+def _decoded(content: bytes, encoding: str) -> str:
+    try:
+        text = content.decode(encoding, errors="replace")
+    except LookupError:
+        text = content.decode(errors="replace")
+    return text.replace("\r\n", "\n")
+
+
+def is_merging(repository: Repository) -> bool:
+    return (repository.git_dir / "MERGE_HEAD").exists()
+
+
+def coming_change(repository: Repository) -> Change:
+    """What the commit that git is making will hold. An amended one holds the last commit's files too."""
+    base = repository.resolve("HEAD^" if _is_amending() else "HEAD")
+    return read_index(repository, base or repository.empty_tree)
+
+
+def _is_amending() -> bool:
+    """Git does not tell a hook, so ask the command line of the git that started us."""
+    import psutil
+
+    try:
+        process = psutil.Process().parent()
+        while process and process.name().removesuffix(".exe") != "git":
+            process = process.parent()
+        return bool(process and any(map(_AMEND.fullmatch, process.cmdline())))
+    except psutil.Error:
+        return False
+
+
+@dataclass(frozen=True)
+class Push:
+    """One branch or tag on its way to a remote."""
+
+    local: str
+    name: str  # On the remote.
+    remote_tip: str = ""
+
+
+def read_pushes(lines: Iterable[str]) -> list[Push]:
+    """From a pre-push hook's input. The first field is what the user typed, and may hold spaces."""
+    rows = (line.rsplit(maxsplit=3) for line in lines)
+    return [Push(*row[1:]) for row in rows if len(row) == 4 and row[1].strip("0")]
+
+
+def outgoing_change(repository: Repository, push: Push, remote: str) -> tuple[Change, set[str]] | None:
+    """What the remote lacks, and the paths that those commits touch themselves: a merge brings in others."""
+    head = repository.resolve(push.local)
+    if not head:  # A tag can name a blob.
+        return None
+    named = remote in repository.text("remote").split()
+    theirs = repository.resolve(push.remote_tip) if push.remote_tip.strip("0") else None
+    new = (head, "--not", *filter(None, [theirs]), f"--remotes={remote}" if named else "--remotes")
+    listed = repository.text("rev-list", "--boundary", "--topo-order", *new, "--").split()
+    shas = [sha for sha in listed if not sha.startswith("-")]
+    if not shas:
+        return None
+    base = next((sha[1:] for sha in listed if sha.startswith("-")), repository.empty_tree)
+    # With -c, a merge shows what its author made of the conflicts, and nothing else.
+    touching = ("diff-tree", "--stdin", "-r", "-c", "--root", "--no-renames", "--no-commit-id", "--name-only", "-z")
+    paths = set(repository.text(*touching, stdin="\n".join([*shas, ""]).encode()).split("\0"))
+    files = tuple(file for file in files_between(repository, base, head) if file.path in paths)
+    oldest_first = repository.git("rev-list", "--no-merges", "--reverse", "--topo-order", *new, "--")
+    return Change(base, head, tuple(commits_of(repository, oldest_first)), files), paths

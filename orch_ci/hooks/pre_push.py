@@ -1,0 +1,52 @@
+"""The pre-push hook: the checks that only read, on the commits that the remote lacks."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from orch_ci.engine.checks.inspection import Inspection
+from orch_ci.engine.checks.reading import READING_CHECKS, fails
+from orch_ci.engine.project import Project
+from orch_ci.git.change import Change
+from orch_ci.git.hooks import Push, outgoing_change, read_pushes
+from orch_ci.outcomes import Finding
+from orch_ci.state.layout import BRANCH
+
+
+@dataclass(frozen=True)
+class Checked:
+    """What ``hook pre-push`` prints."""
+
+    commits: int
+    findings: tuple[Finding, ...]
+    failed: tuple[str, ...]  # The checks that stop the push.
+
+
+def check_push(project: Project, remote: str | None, lines: Iterable[str]) -> Checked:
+    """``remote`` and ``lines`` are what git gives the hook. pre-commit and prek keep both to themselves."""
+    pushes = read_pushes(lines) or ([] if remote else [_from_the_framework()])
+    remote = remote or os.environ.get("PRE_COMMIT_REMOTE_NAME", "")
+    commits: set[str] = set()
+    findings: dict[Finding, None] = {}
+    # The record is no code, and quotes what the checks have found before.
+    for push in {each.local: each for each in pushes if each.name != f"refs/heads/{BRANCH}"}.values():
+        if outgoing := outgoing_change(project.repository, push, remote):
+            change, paths = outgoing
+            commits |= {*(commit.sha for commit in change.commits), str(change.head)}
+            findings |= dict.fromkeys(_findings(project, change, paths))
+    failed = (each.rule for each in findings if fails(project.settings, each))
+    return Checked(len(commits), tuple(findings), tuple(dict.fromkeys(failed)))
+
+
+def _from_the_framework() -> Push:
+    """Of a push that holds a root commit, pre-commit gives only the branch. Run by hand, it gives nothing."""
+    local = os.environ.get("PRE_COMMIT_TO_REF") or os.environ.get("PRE_COMMIT_LOCAL_BRANCH") or "HEAD"
+    return Push(local, os.environ.get("PRE_COMMIT_REMOTE_BRANCH", ""), os.environ.get("PRE_COMMIT_FROM_REF", ""))
+
+
+def _findings(project: Project, change: Change, own_paths: set[str]) -> Iterator[Finding]:
+    for name, check in READING_CHECKS.items():
+        if project.settings.checks[name].level != "ignore":
+            found = check(Inspection(project, change, str(change.head), name))
+            # An edit to one file of the configuration can break another.
+            yield from (each for each in found if each.file in own_paths or name == "configuration")

@@ -1,0 +1,72 @@
+import pytest
+
+from tests.support.secrets import GITHUB_TOKEN
+
+LEAK = {"src/keys.py": f"token = '{GITHUB_TOKEN}'\n"}
+
+
+@pytest.fixture
+def shop(shop):
+    return shop.install("pre-push")
+
+
+def push(shop, *refs, **more):
+    return shop.tries("push", "--quiet", "origin", *refs, **more)
+
+
+def test_a_secret_stops_the_push_even_after_it_was_removed(shop):
+    shop.commit("Sign in", LEAK)
+    said = push(shop, "main", refused=True)
+    assert "src/keys.py:1  critical" in said
+    assert GITHUB_TOKEN not in said
+    shop.commit("Take it out", {"src/keys.py": None})
+    assert "since removed" in push(shop, "main", refused=True)
+    assert shop.json("hook", "pre-push", exits=1)["failed"] == ["secrets"]
+
+
+def test_every_pushed_branch_is_checked_and_no_other(shop):
+    shop.git("switch", "--quiet", "-c", "leaky")
+    shop.commit("Sign in", LEAK)
+    shop.git("branch", "clean", "main")
+    shop.git("tag", "--annotate", "-m", "One", "v1")
+    push(shop, "clean", "leaky", refused=True)
+    push(shop, "v1", refused=True)
+    assert push(shop, "clean") == ""
+    assert push(shop, "clean") == ""
+    assert push(shop, ":clean") == ""
+    assert push(shop, "leaky:refs/heads/orch-ci/state") == ""
+
+
+def test_a_first_push_is_checked_from_its_root(shop):
+    shop.git("switch", "--quiet", "--orphan", "fresh")
+    shop.commit("Begin", LEAK)
+    assert "secrets failed" in push(shop, "fresh", refused=True)
+
+
+def test_a_merge_answers_for_its_conflicts_but_not_for_what_the_remote_has(shop):
+    shop.git("branch", "side")
+    shop.commit("Sign in", {**LEAK, "README.md": "# Ours\n"})
+    push(shop, "--no-verify", "main")
+    shop.git("switch", "--quiet", "side")
+    shop.commit("Rename", {"README.md": "# Theirs\n"})
+    push(shop, "side")
+    shop.git("merge", "main", check=False)
+    shop.git("commit", "--all", "--no-edit")
+    said = push(shop, "side", refused=True)
+    assert "README.md:1  high  A merge conflict" in said
+    assert "keys.py" not in said
+
+
+def test_the_settings_give_each_check_its_level(shop):
+    shop.commit("Sign in", {**LEAK, "CODEOWNERS": "* @us\n"})
+    shop.configure(checks={"secrets": "warn", "protected-paths": "ignore"})
+    assert push(shop, "main").endswith("orch-ci: 1 commit checked, 1 warning\n")
+
+
+def test_a_forced_push_over_commits_that_were_never_fetched(shop):
+    other = shop.clone("other")
+    other.commit("Elsewhere", {"a.txt": "a\n"})
+    other.git("push", "--quiet", str(shop.root.parent / "origin.git"), "main")
+    shop.commit("Break it", {"configurations/pipelines/own.yml": "stages: 3\n"})
+    shop.write({"configurations/pipelines/own.yml": None})
+    assert "configuration failed" in push(shop, "--force", "main", refused=True)
