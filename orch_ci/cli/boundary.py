@@ -1,6 +1,9 @@
 """The one place where an expected failure, or a signal, becomes a message and an exit code."""
 
+import io
 import json
+import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -17,13 +20,22 @@ class _Signalled(BaseException):
     """Not an Exception, so that it unwinds through every ``finally`` and nothing else stops it."""
 
 
+class _JobLog(io.TextIOWrapper):
+    """GitHub's runner obeys "::" at the start of a line, and "##[" anywhere. Commands that we mean go out as bytes."""
+
+    def write(self, text: str) -> int:
+        super().write(re.sub(r"(^|\r)(\s*):(?=:)", r"\1\2: ", text, flags=re.M).replace("##[", "## ["))
+        return len(text)
+
+
 class Boundary(click.Group):
     def main(self, args: Sequence[str] | None = None, *more: Any, **extra: Any) -> NoReturn:
         args = sys.argv[1:] if args is None else args
-        for stream in (
-            sys.stdout,
-            sys.stderr,
-        ):  # A console that has no "✓" must not turn a pass into a crash.
+        if os.environ.get("GITHUB_ACTIONS") == "true":
+            sys.stdout, sys.stderr = (
+                _JobLog(each.buffer, "utf-8", write_through=True) for each in (sys.stdout, sys.stderr)
+            )
+        for stream in (sys.stdout, sys.stderr):  # A console that has no "✓" must not turn a pass into a crash.
             stream.reconfigure(errors="replace")  # type: ignore[union-attr]
         for number in _signals():
             signal.signal(number, _unwind)

@@ -41,11 +41,16 @@ def _options(*formats: str) -> Callable[[Command], Command]:
 
 def emit(output: str, data: object, text: Callable[[], str]) -> None:
     # Bytes, since JSON is UTF-8 whatever the console's encoding is.
-    click.echo(msgspec.json.format(msgspec.json.encode(data)) if output == "json" else text())
+    # The escape reads the same, and is no command to GitHub's runner.
+    click.echo(
+        msgspec.json.format(msgspec.json.encode(data)).replace(b"##[", rb"#\u0023[") if output == "json" else text()
+    )
 
 
 def emit_findings(output: str, data: object, text: Callable[[], str], findings: Sequence[Finding]) -> None:
     if output == "sarif":
         emit("json", sarif(findings), text)
+    elif output == "github":
+        click.echo(github_annotations(findings).encode(errors="replace"))
     else:
-        emit(output, data, (lambda: github_annotations(findings)) if output == "github" else text)
+        emit(output, data, text)

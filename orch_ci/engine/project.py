@@ -3,21 +3,24 @@
 import os
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from orch_ci.agents.instructions import Instructions
 from orch_ci.config.configuration import Configuration, read_configuration
-from orch_ci.config.files import folder_files
+from orch_ci.config.files import SourceFile, folder_files, label
 from orch_ci.config.problems import Validation
 from orch_ci.config.settings import Settings
 from orch_ci.config.validation import configuration_folder
 from orch_ci.engine.local import LocalFiles
+from orch_ci.engine.trust import Terms, trusted_copy, with_trusted_programs
 from orch_ci.errors import InvalidConfigurationError
+from orch_ci.git.occasions import concerns
 from orch_ci.git.repository import Repository
 from orch_ci.state.store import OwnStore, Store
+from orch_ci.system.occasion import current_occasion
 from orch_ci.system.redaction import Redactor
 
 
@@ -28,6 +31,8 @@ class Project:
     configuration: Configuration
     validation: Validation
     asked_to_push: bool = False
+    terms: Terms = Terms()
+    trusted: Path | None = None  # What stands in for the checkout, when that is a proposal and cannot make the rules.
 
     @property
     def settings(self) -> Settings:
@@ -35,7 +40,7 @@ class Project:
 
     @property
     def instructions(self) -> Instructions:
-        return Instructions(self.repository.root, self.folder)
+        return Instructions(self.trusted or self.repository.root, _obeyed(self.folder, self.repository, self.trusted))
 
     @property
     def local(self) -> LocalFiles:
@@ -47,7 +52,7 @@ class Project:
 
     @property
     def pushes(self) -> bool:
-        return self.asked_to_push or self.settings.state.push
+        return self.terms.may_push and (self.asked_to_push or self.settings.state.push)
 
     @property
     def record_folder(self) -> Path | None:
@@ -82,6 +87,10 @@ class Project:
 
         return GitStore(self.repository)
 
+    def close(self) -> None:
+        if "own_store" in vars(self):
+            self.own_store.close()
+
 
 @contextmanager
 def open_project(
@@ -91,25 +100,48 @@ def open_project(
     to_read: bool = False,
     push: bool = False,
     warn: Callable[[str], None] = warnings.warn,
+    terms: Terms | None = None,
 ) -> Iterator[Project]:
-    """``to_read`` opens the record even when the configuration has errors.
+    """``to_read`` opens the record even when the configuration has errors. ``terms`` replace the CI event's.
 
     When pushing, leaving the block raises if origin lacks any of what was recorded: show the result before that.
     """
     repository = Repository.find(directory)
     folder = configuration_folder(repository.root, config)
-    configuration, validation = read_configuration(folder_files(folder))
-    if not to_read:
-        validation.require_ok()
-    project = Project(repository, folder, configuration, validation, push)
-    own_roles = frozenset(project.instructions.own_roles())
-    project = replace(project, configuration=replace(configuration, own_roles=own_roles))
-    try:
-        with _delivering(project, warn) if project.pushes else nullcontext():
-            yield project
-    finally:
-        if "own_store" in vars(project):
-            project.own_store.close()
+    terms = terms or Terms(current_occasion())
+    if terms.occasion and not concerns(terms.occasion, repository):
+        terms = replace(terms, occasion=None)
+    with ExitStack() as opened:
+        commit = terms.trusted_commit
+        trusted = opened.enter_context(trusted_copy(repository, commit, folder)) if commit else None
+        configuration, validation = read_configuration(_files(folder, _obeyed(folder, repository, trusted)))
+        if not to_read:
+            validation.require_ok()
+        settings = terms.applied_to(configuration.settings)
+        if commit and trusted:
+            settings = with_trusted_programs(settings, repository, commit, trusted)
+        project = Project(repository, folder, configuration, validation, push, terms, trusted)
+        own_roles = frozenset(project.instructions.own_roles())
+        project = replace(project, configuration=replace(configuration, settings=settings, own_roles=own_roles))
+        opened.callback(project.close)
+        if project.pushes:
+            opened.enter_context(_delivering(project, warn))
+        yield project
+
+
+def _obeyed(folder: Path, repository: Repository, trusted: Path | None) -> Path:
+    """A folder outside the repository is the job's own, and no proposal can have changed it."""
+    if trusted and folder.is_relative_to(repository.root):
+        return trusted / folder.relative_to(repository.root)
+    return folder
+
+
+def _files(folder: Path, obeyed: Path) -> list[SourceFile]:
+    """Under the names that they have in the repository."""
+    files = folder_files(obeyed)
+    if obeyed == folder:
+        return files
+    return [replace(file, label=label(folder / Path(file.label).absolute().relative_to(obeyed))) for file in files]
 
 
 @contextmanager

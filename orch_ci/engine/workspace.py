@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from orch_ci.engine.project import Project, open_project
+from orch_ci.engine.trust import Terms
 from orch_ci.git.repository import NoRepositoryError, Repository
 from orch_ci.state.store import find_id
 
@@ -63,12 +64,15 @@ def open_workspace(
     to_read: bool = False,
     push: bool | None = None,
     warn: Callable[[str], None] = warnings.warn,
+    terms: Terms | None = None,
 ) -> Iterator[Workspace]:
     """``push`` is None for a command that records nothing, and so needs no news from origin."""
     with ExitStack() as opened:
 
         def open_one(root: Path) -> Project:
-            project = opened.enter_context(open_project(root, config, to_read=to_read, push=bool(push), warn=warn))
+            project = opened.enter_context(
+                open_project(root, config, to_read=to_read, push=bool(push), warn=warn, terms=terms)
+            )
             if push is not None and project.pushes:
                 project.store.refresh()
             return project

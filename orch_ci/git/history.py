@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 
 from orch_ci.errors import InvalidInputError, UnavailableError
-from orch_ci.git.repository import GitError, Repository
+from orch_ci.git.origin import Origin, OriginError
+from orch_ci.git.repository import Repository
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
 _FETCH_DEPTH_HINT = "Run git fetch --unshallow, or set fetch-depth: 0 on actions/checkout."
@@ -35,6 +36,26 @@ def require_commit(repository: Repository, commit: str) -> str:
     if not repository.resolve(commit):
         raise UnavailableError(f"{repository.root.name} lacks the commit {commit[:12]}. Run git fetch in it.")
     return commit
+
+
+def obtain(repository: Repository, commit: str) -> str:
+    """A commit by its id, which origin serves even where none of its branches has it, as with a fork's."""
+    if not repository.resolve(commit):
+        _fetch(repository, [commit], f"The commit {commit[:7]}", *_alone(repository))
+    return find_commit(repository, commit)
+
+
+def obtain_branch(repository: Repository, name: str) -> str:
+    """The tip of origin's branch, or where there is no origin, of ours."""
+    theirs = f"refs/remotes/origin/{name}"
+    if tip := repository.resolve(theirs) or repository.resolve(f"refs/heads/{name}"):
+        return tip
+    _fetch(repository, [f"+refs/heads/{name}:{theirs}"], f"The branch {name}", *_alone(repository))
+    return find_commit(repository, theirs)
+
+
+def unshallow(repository: Repository, tip: str) -> None:
+    _deepen(repository, [tip], lambda: False, f"The history of {tip[:7]}")
 
 
 def parent(repository: Repository, commit: str) -> str:
@@ -91,21 +112,27 @@ def _is_whole(repository: Repository, base: str | None, head: str) -> bool:
 def _deepen(repository: Repository, tips: list[str], enough: Callable[[], bool], wanted: str) -> None:
     step = 1
     while not enough() and (before := _boundary(repository)):
-        remotes = repository.text("remote").split()
-        if not remotes:
-            raise UnavailableError(f"{wanted} is not in this shallow clone, which has no remote. {_FETCH_DEPTH_HINT}")
-        remote = "origin" if "origin" in remotes else remotes[0]
         # A remote serves only what it has, and the tips may be local commits on top of the boundary.
         reachable = set(repository.text("rev-list", *tips, "--").split()) & before
         if not reachable:
             return
-        try:
-            quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-            repository.git("fetch", *quietly, f"--deepen={step}", "--", remote, *sorted(reachable))
-        except GitError as error:
-            raise UnavailableError(
-                f"{wanted} is not in this shallow clone, and fetching failed: {error.reason}. {_FETCH_DEPTH_HINT}"
-            ) from None
+        _fetch(repository, sorted(reachable), wanted, f"--deepen={step}")
         if _boundary(repository) == before:
-            raise UnavailableError(f"{wanted} is in neither this clone nor {remote}. {_FETCH_DEPTH_HINT}")
+            raise UnavailableError(f"{wanted} is in neither this clone nor its remote. {_FETCH_DEPTH_HINT}")
         step *= 4
+
+
+def _alone(repository: Repository) -> list[str]:
+    """A whole clone must stay whole, and a shallow one need not become so."""
+    return ["--depth=1"] if _boundary(repository) else []
+
+
+def _fetch(repository: Repository, revisions: list[str], wanted: str, *flags: str) -> None:
+    remotes = repository.text("remote").split()
+    lacking = f"{wanted} is not in this {'shallow clone' if _boundary(repository) else 'clone'}"
+    if not remotes:
+        raise UnavailableError(f"{lacking}, which has no remote. {_FETCH_DEPTH_HINT}")
+    try:
+        Origin(repository, name="origin" if "origin" in remotes else remotes[0]).fetch(revisions, *flags)
+    except OriginError as error:
+        raise UnavailableError(f"{lacking}, and fetching failed: {error.reason}. {_FETCH_DEPTH_HINT}") from None

@@ -12,7 +12,6 @@ from orch_ci.git.objects import Objects
 from orch_ci.git.origin import Origin, OriginError
 from orch_ci.git.references import delete_reference, set_reference
 from orch_ci.git.repository import Repository, run_git
-from orch_ci.system.environment import outside_hooks
 
 _TIP = "refs/heads/tip"
 _MOST_PACKS = 300  # Each fetch adds one. It is cheaper to start again than to repack.
@@ -94,13 +93,9 @@ class Mirror:
             self._origin(*_PARTIAL, _NOTHING_IN_COMMON).fetch(missing, depth)
 
     def _origin(self, *more: tuple[str, str]) -> Origin:
-        # In the environment, since a token among the arguments would show in the list of processes.
-        taken = int(outside_hooks().get("GIT_CONFIG_COUNT") or 0)
-        settings = [*self._connection, ("protocol.version", "2"), ("pack.useSparse", "true"), *more]
-        variables = {"GIT_CONFIG_COUNT": str(taken + len(settings))}
-        for number, (key, value) in enumerate(settings, taken):
-            variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        return Origin(self._repository, variables)
+        return Origin(
+            self._repository, [*self._connection, ("protocol.version", "2"), ("pack.useSparse", "true"), *more]
+        )
 
     @cached_property
     def _connection(self) -> list[tuple[str, str]]:

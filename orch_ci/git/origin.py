@@ -1,15 +1,17 @@
 """Fetch from and push to ``origin``. Nothing else here touches the network."""
 
+import base64
 import os
 import re
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from orch_ci.errors import UnavailableError
 from orch_ci.git.repository import Repository, start_git
+from orch_ci.system.environment import outside_hooks
 from orch_ci.wording import printable, shorten
 
 _SILENCE_SECONDS = 60.0
@@ -30,23 +32,24 @@ class OriginError(UnavailableError):
 @dataclass(frozen=True)
 class Origin:
     repository: Repository
-    settings: Mapping[str, str] = field(default_factory=dict)  # Variables for git.
+    settings: Sequence[tuple[str, str]] = ()  # Git's, for these calls alone.
+    name: str = "origin"
 
     @property
     def exists(self) -> bool:
-        return self.repository.ask("config", "remote.origin.url") is not None
+        return self.repository.ask("config", f"remote.{self.name}.url") is not None
 
     def fetch(self, wanted: list[str], *flags: str) -> None:
-        self._run(*_FETCH, "--progress", *flags, "--stdin", "origin", stdin="".join(f"{each}\n" for each in wanted))
+        self._run(*_FETCH, "--progress", *flags, "--stdin", self.name, stdin="".join(f"{each}\n" for each in wanted))
 
     def push(self, refspecs: list[str], *flags: str) -> None:
-        self._run("-c", "remote.origin.mirror=false", *_PUSH, "--progress", *flags, "origin", *refspecs)
+        self._run("-c", f"remote.{self.name}.mirror=false", *_PUSH, "--progress", *flags, self.name, *refspecs)
 
     def references(self, pattern: str) -> list[str]:
-        return [line.partition("\t")[2] for line in self._run("ls-remote", "origin", pattern).splitlines()]
+        return [line.partition("\t")[2] for line in self._run("ls-remote", self.name, pattern).splitlines()]
 
     def _run(self, *args: str, stdin: str = "") -> str:
-        env = {**self.settings, "GIT_DIR": str(self.repository.git_dir)}
+        env = {**_as_variables([*self.settings, *self._sign_in()]), "GIT_DIR": str(self.repository.git_dir)}
         with start_git(args, self.repository.root, env, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             try:
                 stdout, stderr = _until_silent(process, stdin.encode())
@@ -57,6 +60,25 @@ class Origin:
         if process.returncode:
             raise OriginError(_reason(stderr.decode(errors="replace")))
         return stdout.decode(errors="replace")
+
+    def _sign_in(self) -> list[tuple[str, str]]:
+        """The job's token, for GitHub alone, unless the checkout has kept one of its own."""
+        token, server = os.environ.get("GITHUB_TOKEN"), os.environ.get("GITHUB_SERVER_URL")
+        if not (token and server) or any(key.endswith(".extraheader") for key, _ in self.settings):
+            return []
+        if self.repository.ask("config", "--get-regexp", r"^http\..*extraheader$"):
+            return []
+        secret = base64.b64encode(f"x-access-token:{token.strip()}".encode()).decode()
+        return [(f"http.{server.rstrip('/')}/.extraheader", f"Authorization: Basic {secret}")]
+
+
+def _as_variables(settings: Sequence[tuple[str, str]]) -> dict[str, str]:
+    """A token among the arguments would show in the list of processes."""
+    taken = int(outside_hooks().get("GIT_CONFIG_COUNT") or 0)
+    variables = {"GIT_CONFIG_COUNT": str(taken + len(settings))}
+    for number, (key, value) in enumerate(settings, taken):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables
 
 
 def _until_silent(process: "subprocess.Popen[bytes]", stdin: bytes | None) -> tuple[bytes, bytes]:

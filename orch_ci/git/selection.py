@@ -11,7 +11,7 @@ from orch_ci.git.repository import Repository
 
 @dataclass(frozen=True)
 class Selection:
-    """At most one of these. With none: the branch against the default branch, else the last commit."""
+    """At most one of these. With none: the CI event's range, else the branch's own commits, else the last commit."""
 
     staged: bool = False
     commit: str | None = None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from orch_ci.config.configuration import Configuration
 from orch_ci.config.table import WEIGHT, Complexity, CompoundRule, Table
+from orch_ci.git.change import Change, Commit
 from orch_ci.routing import directives
 from orch_ci.routing.classifier import Classification, Classifier, Evidence
 from orch_ci.routing.directives import Directives
@@ -61,7 +62,8 @@ def decide(work: Work, configuration: Configuration, fingerprint: str) -> Decisi
     leading = detected.pop(choice.type, Evidence(UNKNOWN, "signals", "no type was detected", confidence=0.0))
     detected.pop(UNKNOWN, None)
     query = routed_query(title, choice.type, work.request, work.overrides.skill, configuration.skills)
-    skill = choose_skill(query, configuration.skills)
+    skill = choose_skill(replace(query, labels=query.labels or work.proposal.labels), configuration.skills)
+    reason = _reason([leading, *detected.values()], mentioned, classification.breaking, table)
     route = Route(
         task_id=make_task_id(fingerprint, make_slug(title)),
         task_type=choice.type,
@@ -78,7 +80,7 @@ def decide(work: Work, configuration: Configuration, fingerprint: str) -> Decisi
         target_repo=work.root.name,
         repo_root_path=str(work.root),
         paths=work.paths,
-        routing_reason=_reason([leading, *detected.values()], mentioned, classification.breaking, table),
+        routing_reason="; ".join(filter(None, [reason, work.widened])),
     )
     approvers = _unique(filter(None, (each.require_named_approval for each in rules)))
     owed_pipelines = tuple(dict.fromkeys(each.pipeline for each in owed if each.pipeline != choice.pipeline))
@@ -93,12 +95,26 @@ def _read(work: Work, configuration: Configuration, classifier: Classifier) -> t
         asked = directives.in_request(work.request.text, agents)
         asked = replace(asked, pipeline=asked.pipeline or _entrypoint(text, configuration.table))
         return asked, classifier.request(text, work.paths), text
-    messages = [commit.message for commit in work.change.commits]
-    classification = classifier.change(work.change)
-    read = [read_message(message) for message in messages]
+    proposal, change = work.proposal, _under_title(work.change, work.proposal.title, classifier)
+    messages = [*(commit.message for commit in work.change.commits), f"{proposal.title}\n\n{proposal.body}"]
+    classification = classifier.change(change)
+    read = [read_message(commit.message) for commit in change.commits]
     leading = next((each for each in read if each.prefix == classification.commit_type), read[0] if read else None)
     title = leading.summary if leading else "staged changes" if work.change.head is None else "no commits"
     return directives.in_messages(messages, pipelines, agents), classification, title
+
+
+def _under_title(change: Change, title: str, classifier: Classifier) -> Change:
+    """A title counts as a commit's subject. The type that it declares serves for the commits that declare none."""
+    if not title.strip():
+        return change
+    declared = read_message(title).prefix
+
+    def typed(commit: Commit) -> Commit:
+        is_settled = read_message(commit.message).declares_type or not classifier.declared_type(declared)
+        return commit if is_settled else replace(commit, message=f"{declared}: {commit.message}")
+
+    return replace(change, commits=(Commit("", title, change.files), *map(typed, change.commits)))
 
 
 def _entrypoint(text: str, table: Table) -> str | None:

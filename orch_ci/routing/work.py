@@ -6,6 +6,7 @@ from pathlib import Path
 
 from orch_ci.git.change import Change
 from orch_ci.routing.request import Request
+from orch_ci.system.occasion import Proposal
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Work:
     change: Change
     request: Request | None = None
     overrides: Overrides = Overrides()
+    proposal: Proposal = Proposal()  # Of the pull request that the change is.
+    widened: str = ""  # Why the change is more than the CI event's own.
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -33,5 +36,5 @@ class Work:
     def fingerprint(self, *context: object) -> str:
         """The same for the same work in the same context, on any machine."""
         content = self.change.head or [(file.path, file.mode, file.blob) for file in self.change.files]
-        identity = (self.change.base, content, self.request, self.overrides, *context)
+        identity = (self.change.base, content, self.request, self.overrides, self.proposal, *context)
         return hashlib.sha256(repr(identity).encode()).hexdigest()

@@ -13,6 +13,7 @@ from orch_ci.errors import InvalidInputError, UsageError
 from orch_ci.git.change import Change
 from orch_ci.git.history import UnknownRevisionError
 from orch_ci.git.nesting import moved_submodules
+from orch_ci.git.occasions import occasion_change
 from orch_ci.git.repository import Repository
 from orch_ci.git.selection import Selection, branch_change, select_change
 from orch_ci.routing.parent import parent_route
@@ -58,9 +59,9 @@ def route_order(
             head = repository.resolve("HEAD") or repository.empty_tree
             works.append(Work(root, Change(head, head, (), ()), request, order.overrides))
     else:
-        for repository, change in _changes(workspace, order.selection):
+        for repository, change, widened in _changes(workspace, order.selection):
             for each, its_change in [(repository, change), *moved_submodules(repository, change)]:
-                works.append(Work(each.root, its_change, None, order.overrides))
+                works.append(Work(each.root, its_change, None, order.overrides, widened=widened))
     names = [workspace.name_of(work.root) for work in works]
     return {
         name if names.count(name) == 1 else f"{name}-{number}": route_work(workspace.project(work.root), work, options)
@@ -69,6 +70,8 @@ def route_order(
 
 
 def route_work(project: Project, work: Work, options: Options, *context: object) -> Routed:
+    if (occasion := project.terms.occasion) and not work.request and work.change.head == occasion.head:
+        work = replace(work, proposal=occasion.proposal)
     flags = (options.backend, options.fix, options.strict)  # Not the mode: a person may take over from afk.
     fingerprint = work.fingerprint(project.configuration.digest, flags, __version__, workflow_run(), *context)
     decision = decide(work, project.configuration, fingerprint)
@@ -87,14 +90,17 @@ def workflow_run() -> str | None:
     return next((os.environ[name] for name in _WORKFLOW_RUN if os.environ.get(name)), None)
 
 
-def _changes(workspace: Workspace, selection: Selection) -> list[tuple[Repository, Change]]:
+def _changes(workspace: Workspace, selection: Selection) -> list[tuple[Repository, Change, str]]:
+    """Each with the reason why it was widened, if it was."""
     if workspace.home:
-        repository = workspace.project(workspace.home).repository
-        return [(repository, select_change(repository, selection))]
+        project = workspace.project(workspace.home)
+        if project.terms.occasion and not selection.flags:
+            return [(project.repository, *occasion_change(project.repository, project.terms.occasion))]
+        return [(project.repository, select_change(project.repository, selection), "")]
     repositories = [Repository.find(root) for root in workspace.roots]
     if not selection.flags:
         # Every repository has a last commit, so that counts as a change only when none is on a branch.
-        on_branches = [(each, change) for each in repositories if (change := branch_change(each))]
+        on_branches = [(each, change, "") for each in repositories if (change := branch_change(each))]
         if on_branches:
             return on_branches
     found = []
@@ -103,7 +109,7 @@ def _changes(workspace: Workspace, selection: Selection) -> list[tuple[Repositor
             if (selection.staged or repository.resolve("HEAD")) and (
                 change := select_change(repository, selection)
             ).files:
-                found.append((repository, change))
+                found.append((repository, change, ""))
     if not found:
         names = series(map(workspace.name_of, workspace.roots), "or")
         raise InvalidInputError(f"There is no such change in {names}. Check what you named, or use orch-ci -C DIR.")

@@ -1,0 +1,74 @@
+"""What a run obeys when the checkout is somebody's proposal: the files of the commit that it is proposed to."""
+
+import posixpath
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from orch_ci.config.settings import Settings
+from orch_ci.git.excerpts import write_excerpt
+from orch_ci.git.history import obtain
+from orch_ci.git.repository import Repository
+from orch_ci.system.occasion import Occasion
+
+_FOR_AGENTS = re.compile(r"(^|/)(\.(agents|claude|codex|cursor|gemini|opencode)(/|$)|(AGENTS|CLAUDE|GEMINI)\.md$)")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a CI job adds to, and takes from, the settings."""
+
+    occasion: Occasion | None = None
+    agents: bool = True
+    spent_usd: float | None = None  # By the other tasks of the same pull request or issue.
+    may_push: bool = True
+    bare_checkout: bool = False  # Nothing is installed in it, so commands.setup is needed there too.
+
+    @property
+    def trusted_commit(self) -> str | None:
+        return self.occasion.base if self.occasion and self.occasion.kind == "proposal" else None
+
+    def applied_to(self, settings: Settings) -> Settings:
+        budget = settings.budget
+        if self.spent_usd is not None:
+            left = max(0.0, budget.max_cost_usd_per_pull_request - self.spent_usd)
+            budget = replace(budget, max_cost_usd=min(budget.max_cost_usd, left))
+        return replace(settings, budget=budget, agents=settings.agents if self.agents else {})
+
+
+@contextmanager
+def trusted_copy(repository: Repository, commit: str, folder: Path) -> Iterator[Path]:
+    """A stand-in for the repository's root, with the configuration in ``folder`` and all that agents are told."""
+    own = folder.relative_to(repository.root).as_posix() if folder.is_relative_to(repository.root) else None
+
+    def wanted(path: str) -> bool:
+        return own == "." or f"{path}/".startswith(f"{own}/") or bool(_FOR_AGENTS.search(path))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch, "rules").resolve()
+        write_excerpt(repository, obtain(repository, commit), root, wanted)
+        yield root
+
+
+def with_trusted_programs(settings: Settings, repository: Repository, commit: str, copy: Path) -> Settings:
+    """A back end that is a script in the repository runs from a whole copy of the commit, beside what it imports."""
+    whole = copy.with_name("programs")
+
+    def trusted(part: str) -> str:
+        path = posixpath.normpath(part)
+        if repository.ask("cat-file", "-t", f"{commit}:{path}") != "blob":
+            return part
+        if not whole.exists():
+            write_excerpt(repository, commit, whole, lambda _: True)
+        return str(whole / path)
+
+    backends = {
+        name: replace(
+            backend, command=tuple(trusted(part) if re.search("[./]", part) else part for part in backend.command)
+        )
+        for name, backend in settings.backends.items()
+    }
+    return replace(settings, backends=backends)

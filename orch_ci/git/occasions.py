@@ -1,0 +1,44 @@
+"""From the commits that a CI job was started for to its change. What cannot be known is widened, never narrowed."""
+
+from contextlib import suppress
+
+from orch_ci.errors import UnavailableError
+from orch_ci.git.change import Change, read_change
+from orch_ci.git.history import default_branch, fork_point, obtain, obtain_branch, parent, unshallow
+from orch_ci.git.repository import Repository
+from orch_ci.system.occasion import Occasion, job_folder
+
+
+def concerns(occasion: Occasion, repository: Repository) -> bool:
+    """A job may hold other repositories: submodules, tools, the fixtures of its tests."""
+    commits = filter(None, [occasion.head, occasion.base])
+    return repository.root == job_folder() or any(map(repository.resolve, commits))
+
+
+def occasion_change(repository: Repository, occasion: Occasion) -> tuple[Change, str]:
+    """The change and, if it is wider than the event's own, why."""
+    head = obtain(repository, occasion.head)
+    if occasion.kind == "proposal" and occasion.base:
+        return read_change(repository, fork_point(repository, head, obtain(repository, occasion.base)), head), ""
+    default = occasion.default_branch or next(iter(default_branch(repository) or ()), None)
+    on_default = not default or default == occasion.branch
+    base = _since_before(repository, occasion, head) if on_default or not occasion.forced else None
+    if base:
+        return read_change(repository, base, head), ""
+    lost = "what the push replaced is not known, so " if occasion.base and not occasion.forced else ""
+    if not on_default and (fork := fork_point(repository, head, obtain_branch(repository, str(default)))) != head:
+        return read_change(repository, fork, head), lost and f"{lost}the branch is compared with {default}"
+    if occasion.kind == "manual" or not on_default:  # Nothing here is new, as with a tag.
+        return read_change(repository, parent(repository, head), head), ""
+    unshallow(repository, head)
+    why = "what the push replaced is not known, so every file counts" if occasion.base else ""
+    return read_change(repository, repository.empty_tree, head), why
+
+
+def _since_before(repository: Repository, occasion: Occasion, head: str) -> str | None:
+    """After a forced push, the commit that it replaced may be gone, unrelated, or ahead of the new tip."""
+    if occasion.base:
+        with suppress(UnavailableError):
+            base = fork_point(repository, head, obtain(repository, occasion.base))
+            return base if base != head else None
+    return None
