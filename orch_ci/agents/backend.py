@@ -32,10 +32,16 @@ class Answer:
 
 
 class Backend(Protocol):
-    """Making one raises ``UnavailableError`` when its program is missing."""
+    """It is made from its name, its ``BackendSettings`` and the path of the user's checkout.
+
+    Making one starts nothing and costs nothing. It raises ``UnavailableError`` when its program or key is missing.
+    """
 
     name: str
     edits: bool  # Whether it has the tools to change files.
+
+    def describe(self) -> str:
+        """What it runs and how it signs in, in a few words, for ``doctor``."""
 
     def ask(self, call: Call) -> Answer:
         """Raises ``StageError``, of the kind that says whether another try can help."""

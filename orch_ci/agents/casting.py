@@ -1,22 +1,24 @@
 """Which back ends play a role."""
 
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
+from typing import cast
 
 from orch_ci.agents.backend import Backend
-from orch_ci.agents.command import CommandBackend
-from orch_ci.config.settings import BackendSettings, Settings
+from orch_ci.config.settings import BackendSettings, Settings, backend_plugins
 from orch_ci.errors import InvalidInputError, UnavailableError
 from orch_ci.wording import did_you_mean
 
-_TYPES: dict[str, Callable[[str, BackendSettings, Path], Backend]] = {"command": CommandBackend}
+Maker = Callable[[str, BackendSettings, Path], Backend]
+_CLASSES = {name.lower(): name for name in ("Claude", "Gemini", "Codex", "OpenCode", "Cursor", "OpenAI", "Command")}
 
 
 class Casting:
     """Which back ends play each role. None does until the user names one, so nothing is spent unasked."""
 
     def __init__(self, settings: Settings, checkout: Path, chosen: str | None = None) -> None:
-        if chosen and chosen not in settings.backend_names:
+        if chosen and not settings.has_backend(chosen):
             hint = did_you_mean(chosen, settings.backend_names).capitalize()
             raise InvalidInputError(f"There is no back end '{chosen}'. {hint}Define it under backends in orch-ci.yml.")
         self._settings = settings
@@ -33,7 +35,7 @@ class Casting:
         backends, faults = [], []
         for name in self.names(role):
             try:
-                backend = self._backend(name)
+                backend = self.backend(name)
             except UnavailableError as fault:
                 faults.append(fault)
                 continue
@@ -50,11 +52,17 @@ class Casting:
             raise faults[0]
         return backends
 
-    def _backend(self, name: str) -> Backend:
+    def backend(self, name: str) -> Backend:
+        """Raises ``UnavailableError`` if it cannot run here."""
         settings = self._settings.backends.get(name, BackendSettings(type=name))
-        if settings.type not in _TYPES or (settings.type == "command" and not settings.command):
-            raise UnavailableError(
-                f"The back end '{name}' cannot run: this version has only back ends with a command. "
-                f"Define backends.{name}.command in orch-ci.yml."
-            )
-        return _TYPES[settings.type](name, settings, self._checkout)
+        return _maker(settings.type)(name, settings, self._checkout)
+
+
+def _maker(kind: str) -> Maker:
+    """Each is imported on use. A plug-in cannot take the place of one of ours."""
+    if kind in _CLASSES:
+        return cast(Maker, getattr(import_module(f"orch_ci.agents.backends.{kind}"), _CLASSES[kind]))
+    try:
+        return cast(Maker, backend_plugins()[kind].load())
+    except Exception as error:
+        raise UnavailableError(f"The plug-in for '{kind}' cannot be loaded: {error!r}. Install it again.") from None

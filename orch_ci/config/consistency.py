@@ -1,6 +1,7 @@
 """What no schema can check: references between files, globs and regexes."""
 
 import math
+import re
 from collections.abc import Mapping
 
 from orch_ci.config.configuration import Configuration
@@ -8,7 +9,7 @@ from orch_ci.config.document import Document, Where
 from orch_ci.config.files import Kind
 from orch_ci.config.graph import check_pipeline
 from orch_ci.config.references import check_globs, check_name
-from orch_ci.config.settings import Settings
+from orch_ci.config.settings import BACKEND_TYPES, BackendSettings, Settings, backend_plugins
 
 _MOST_REPEATS = 10_000
 
@@ -51,16 +52,37 @@ def _check_table(configuration: Configuration, document: Document) -> None:
 def _check_settings(settings: Settings, document: Document) -> None:
     for role, names in settings.agents.items():
         for position, name in enumerate(names):
-            check_name(document, ("agents", role, position), "backend", name, settings.backend_names)
+            if not settings.has_backend(name):
+                check_name(document, ("agents", role, position), "backend", name, settings.backend_names)
     for name, backend in settings.backends.items():
-        written = document.node(("backends", name, "command")) is not document.node(("backends", name))
-        if backend.type == "command" and not written:
-            message = f'the back end "{name}" has no "command"\nAdd one, or give it another type.'
-            document.report(("backends", name), "missing-key", message)
+        _check_backend(name, backend, document)
     if "protected_paths" in document.data:
         check_globs(document, ("protected_paths",), settings.protected_paths)
     for name, check in settings.checks.items():
         check_globs(document, ("checks", name, "exclude"), check.exclude)
+
+
+def _check_backend(name: str, backend: BackendSettings, document: Document) -> None:
+    where = ("backends", name)
+
+    def lacks(key: str) -> bool:
+        """As written: a key whose value is wrong has been reported, and is not in the settings."""
+        return document.node((*where, key)) is document.node(where)
+
+    known = backend.type in BACKEND_TYPES or backend.type in backend_plugins()
+    if not known and not lacks("type"):
+        check_name(document, (*where, "type"), "backend", backend.type, [*BACKEND_TYPES, *backend_plugins()])
+    elif (backend.type == "command" or not known) and lacks("command"):
+        message = f'the back end "{name}" has no "command"\nAdd one, or give it another type.'
+        document.report(where, "missing-key", message)
+    elif backend.type == "openai" and lacks("model"):
+        document.report(where, "missing-key", f'the back end "{name}" has no "model"\nAdd the one to ask for.')
+    elif backend.type == "opencode" and "/" not in (backend.model or "/"):
+        message = f'model is "{backend.model}"\nOpenCode takes PROVIDER/MODEL, as in anthropic/claude-sonnet-4-5.'
+        document.report((*where, "model"), "unknown-value", message)
+    if backend.base_url and not re.fullmatch(r"https?://[^\s/]+\S*", backend.base_url):
+        message = "base_url is not an address\nIt starts with http:// or https://, and has no spaces."
+        document.report((*where, "base_url"), "wrong-type", message)
 
 
 def _check_skills(configuration: Configuration, document: Document) -> None:

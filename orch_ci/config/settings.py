@@ -1,12 +1,15 @@
 """The settings of ``orch-ci.yml``. Their defaults are in the bundled file of that name."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
-from orch_ci.outcomes import ErrorKind
+from orch_ci.outcomes import ErrorKind, Usage
 from orch_ci.system.environment import names_a_secret
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 BackoffType = Literal["exponential", "linear", "fixed"]
 BACKEND_TYPES = ("claude", "gemini", "codex", "opencode", "cursor", "openai", "command")
@@ -27,6 +30,14 @@ class CheckSettings:
 
 
 @dataclass(frozen=True)
+class Prices:
+    """In dollars for a million tokens."""
+
+    input: float
+    output: float
+
+
+@dataclass(frozen=True)
 class BackendSettings:
     type: str = "command"
     command: tuple[str, ...] = ()
@@ -35,10 +46,19 @@ class BackendSettings:
     model: str | None = None
     base_url: str | None = None
     max_turns: int = 40
+    max_input_kb: int = 300
+    prices: Prices | None = None
+    options: dict[str, Any] = field(default_factory=dict)  # A plug-in's own.
 
     @property
     def variables(self) -> tuple[str, ...]:
         return (*self.env, self.api_key_env) if self.api_key_env else self.env
+
+    def priced(self, usage: Usage) -> Usage:
+        if not self.prices:
+            return usage
+        dollars = (usage.input_tokens * self.prices.input + usage.output_tokens * self.prices.output) / 1e6
+        return replace(usage, cost_usd=round(dollars, 6))
 
 
 @dataclass(frozen=True)
@@ -114,7 +134,11 @@ class Settings:
 
     @property
     def backend_names(self) -> list[str]:
-        return list(dict.fromkeys([*self.backends, *BACKEND_TYPES]))
+        return list(dict.fromkeys([*self.backends, *BACKEND_TYPES, *backend_plugins()]))
+
+    def has_backend(self, name: str) -> bool:
+        """Plug-ins are looked for last, since that is slow."""
+        return name in self.backends or name in BACKEND_TYPES or name in backend_plugins()
 
     @property
     def backend_keys(self) -> set[str]:
@@ -125,6 +149,12 @@ class Settings:
             for name in backend.variables
             if name == backend.api_key_env or names_a_secret(name)
         }
+
+
+def backend_plugins() -> dict[str, "EntryPoint"]:
+    from importlib.metadata import entry_points
+
+    return {plugin.name: plugin for plugin in entry_points(group="orch_ci.backends")}
 
 
 def as_typed(value: object) -> str:
@@ -160,7 +190,11 @@ def _spelled_out(data: dict[str, Any]) -> dict[str, Any]:
         "checks": {name: {"level": check} if isinstance(check, str) else check for name, check in section("checks")},
         "agents": {role: [names] if isinstance(names, str) else names for role, names in section("agents")},
         "backends": {
-            name: {**backend, "command": [as_typed(part) for part in backend.get("command", ())]}
+            name: {
+                "type": "command" if "command" in backend else name,
+                **backend,
+                "command": [as_typed(part) for part in backend.get("command", ())],
+            }
             for name, backend in section("backends")
         },
     }

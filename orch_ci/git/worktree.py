@@ -70,6 +70,12 @@ class Worktree:
         shutil.copy2(self._view.index, git_dir / "index")
 
 
+def overlook(checkout: Path, worktree: Path) -> None:
+    """Have the worktree's own git take the files that are missing from it for unchanged."""
+    view = replace(Repository.find(checkout), root=worktree, index=worktree / ".git/index")
+    view.git("update-index", "--skip-worktree", "-z", "--stdin", stdin=view.git("ls-files", "-z", "--deleted"))
+
+
 def untracked_files(repository: Repository) -> list[bytes]:
     return repository.git("ls-files", "-z", "--others", "--exclude-standard", *_LEAVINGS).split(b"\0")[:-1]
 

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterable
 
+from orch_ci.errors import UnavailableError
+
 # Git sets these for a hook. They tie any git command to the hook's repository, wherever it is started.
 _REPOSITORY_VARIABLES = frozenset(
     {
@@ -38,6 +40,7 @@ _VENDOR_KEYS = frozenset(
         "CURSOR_API_KEY",
         "GEMINI_API_KEY",
         "GOOGLE_API_KEY",
+        "GOOGLE_GENERATIVE_AI_API_KEY",
         "OPENAI_API_KEY",
         "OPENROUTER_API_KEY",
     }
@@ -70,6 +73,15 @@ def for_backend(own: Iterable[str]) -> dict[str, str]:
     """The basics and the back end's own variables. Not even its settings can ask for the forge's token."""
     wanted = set(own) - _FORGE_TOKENS
     return {name: value for name, value in outside_hooks().items() if name in wanted or _BASICS.fullmatch(name)}
+
+
+def read_key(variable: str, backend: str) -> str:
+    """Less the line end that a pasted secret often has."""
+    if not (key := for_backend([variable]).get(variable, "").strip()):
+        raise UnavailableError(f"The back end '{backend}' has no key. Set {variable}.")
+    if not (key.isascii() and key.isprintable()):
+        raise UnavailableError(f"{variable} holds characters that no key has. Set it again.")
+    return key
 
 
 def names_a_secret(name: str) -> bool:

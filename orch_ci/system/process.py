@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 from orch_ci.outcomes import StageError
 
@@ -39,6 +39,10 @@ class Deadline:
             raise StoppedError
         if time.monotonic() - self.started > self.seconds:
             raise StageError("timeout", f"ran past its limit of {self.seconds:g} s; see timeout_minutes")
+
+
+class Sink(Protocol):
+    def write(self, chunk: bytes, /) -> object: ...
 
 
 class Capture:
@@ -70,7 +74,7 @@ def run_process(
     deadline: Deadline,
     log: Capture,
     stdin: IO[bytes] | None = None,
-    stdout: Capture | None = None,
+    stdout: Sink | None = None,
 ) -> int:
     """Return the exit status, as a shell reports it. All output goes to ``log``, unless ``stdout`` is given."""
     deadline.check()
@@ -97,7 +101,7 @@ def run_process(
     return process.returncode if process.returncode >= 0 else 128 - process.returncode
 
 
-def _pump(process: "subprocess.Popen[bytes]", sinks: Mapping[IO[bytes] | None, Capture], deadline: Deadline) -> None:
+def _pump(process: "subprocess.Popen[bytes]", sinks: Mapping[IO[bytes] | None, Sink], deadline: Deadline) -> None:
     with selectors.DefaultSelector() as selector:
         for pipe, sink in sinks.items():
             if pipe:

@@ -1,6 +1,7 @@
 """The ``command`` back end: any program that reads a prompt on stdin and answers on stdout."""
 
 import os
+import shlex
 import shutil
 from pathlib import Path
 
@@ -13,10 +14,12 @@ from orch_ci.system.environment import for_backend
 from orch_ci.system.process import Capture, exit_error, run_process
 
 
-class CommandBackend:
+class Command:
     edits = True
 
     def __init__(self, name: str, settings: BackendSettings, checkout: Path) -> None:
+        if not settings.command:
+            raise UnavailableError(f"The back end '{name}' has no command. Set backends.{name}.command in orch-ci.yml.")
         program = settings.command[0]
         if not shutil.which(checkout / program if "/" in program else program):
             raise UnavailableError(
@@ -26,6 +29,9 @@ class CommandBackend:
         self.name = name
         self._settings = settings
         self._checkout = checkout
+
+    def describe(self) -> str:
+        return shlex.join(self._settings.command)
 
     def ask(self, call: Call) -> Answer:
         env = {
@@ -49,11 +55,13 @@ class CommandBackend:
                 )
             finally:
                 call.log.write(stdout.text().encode())
+        usage = self._settings.priced(reported_usage(stdout.text()))
         if status:
-            raise exit_error(f"the back end {self.name}", status)
+            failure = exit_error(f"the back end {self.name}", status)
+            raise StageError(failure.kind, f"{failure}; see the stage's log", usage=usage)
         if stdout.dropped:
-            raise StageError("partial_failure", "the reply is over 1 MiB; logs belong on stderr")
-        return Answer(stdout.text(), reported_usage(stdout.text()))
+            raise StageError("partial_failure", "the reply is over 1 MiB; logs belong on stderr", usage=usage)
+        return Answer(stdout.text(), usage)
 
     def _argv(self, directory: Path) -> list[str]:
         """A program or script that is not committed, such as one in .venv, is only in the user's checkout."""

@@ -1,0 +1,95 @@
+"""Claude Code."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from orch_ci.agents.backend import Call
+from orch_ci.agents.backends.faults import CUT_SHORT, OVER_BUDGET, SILENT, TURN_LIMIT, Fault
+from orch_ci.agents.backends.program import Launch, Program, Reading, Transcript, option
+from orch_ci.outcomes import Usage
+
+# Without --restricted a repository's settings can run commands, and send the key to another host.
+_ALWAYS = (
+    "-p",
+    "--output-format=json",
+    "--no-session-persistence",
+    "--restricted",
+    "--strict-mcp-config",
+    "--safe-mode",
+)
+_MODES = {
+    "plan": ("--tools=Read,Grep,Glob", "--permission-mode=dontAsk"),
+    "agent": ("--tools=Read,Grep,Glob,Edit,Write,Bash", "--permission-mode=acceptEdits", "--allowedTools=Bash"),
+}
+_SWITCHES = {
+    "CLAUDE_CODE_MAX_RETRIES": "2",  # Its own ten take three minutes, even for a wrong key.
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Else "@path" in other people's text attaches that file.
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "DISABLE_AUTOUPDATER": "1",
+    "DISABLE_TELEMETRY": "1",
+}
+_LIMITS = {
+    "error_max_turns": TURN_LIMIT,
+    "error_max_budget_usd": OVER_BUDGET,
+    "error_max_structured_output_retries": SILENT,
+}
+
+
+@dataclass(frozen=True)
+class _Tokens:
+    input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class _Result:
+    is_error: bool  # The subtype is "success" even when the API has refused.
+    subtype: str
+    num_turns: int = 0
+    result: str = ""
+    structured_output: Any = None
+    stop_reason: str | None = None
+    errors: tuple[str, ...] = ()
+    api_error_status: int | None = None
+    total_cost_usd: float = 0.0
+    usage: _Tokens = _Tokens()
+
+
+class Claude(Program):
+    executable = "claude"
+    installation = "npm install --global @anthropic-ai/claude-code"
+    keys = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+    variables = ("ANTHROPIC_BASE_URL",)
+    login = ".claude.json"
+
+    def launch(self, call: Call, home: Path) -> Launch:
+        settings = self.settings
+        arguments = [
+            *_ALWAYS,
+            *_MODES[call.mode],
+            *option("--model", settings.model),
+            f"--max-turns={settings.max_turns}",
+            f"--max-budget-usd={max(call.dollars_left, 0.01):.2f}",
+            *option("--json-schema", json.dumps(call.schema) if call.schema.get("required") else None),
+        ]
+        return Launch(
+            arguments, {**_SWITCHES, **({"ANTHROPIC_BASE_URL": settings.base_url} if settings.base_url else {})}
+        )
+
+    def read(self, transcript: Transcript) -> Reading:
+        result = next(transcript.events(_Result), None)
+        if not result:
+            return Reading()
+        tokens = result.usage
+        read = tokens.input_tokens + tokens.cache_creation_input_tokens + tokens.cache_read_input_tokens
+        usage = Usage(0, read, tokens.output_tokens, result.total_cost_usd)
+        if result.is_error or result.subtype != "success" or not result.num_turns:
+            said = result.result or "; ".join(result.errors)
+            return Reading(usage=usage, fault=Fault(said, result.api_error_status, cause=_LIMITS.get(result.subtype)))
+        if result.stop_reason == "max_tokens":
+            return Reading(usage=usage, fault=Fault("", cause=CUT_SHORT))
+        return Reading(json.dumps(result.structured_output) if result.structured_output else result.result, usage)

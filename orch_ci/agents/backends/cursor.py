@@ -1,0 +1,46 @@
+"""Cursor's agent. This follows its documentation, and has not been tried against the program."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from orch_ci.agents.backend import Call
+from orch_ci.agents.backends.faults import Fault
+from orch_ci.agents.backends.program import Launch, Program, Reading, Transcript, option, prompt_in_tree
+
+_MODES = {"plan": "--mode=ask", "agent": "--force"}
+_DENIED = {"plan": ["Write(**)", "Shell(**)"], "agent": []}
+
+
+@dataclass(frozen=True)
+class _Result:
+    is_error: bool
+    subtype: str
+    result: str = ""
+
+
+class Cursor(Program):
+    executable = "cursor-agent"
+    installation = "https://cursor.com/docs/cli/installation"
+    keys = ("CURSOR_API_KEY",)
+    login = ".cursor/cli-config.json"
+
+    def launch(self, call: Call, home: Path) -> Launch:
+        permissions = {"allow": [], "deny": _DENIED[call.mode]}
+        configuration = {"version": 1, "editor": {"vimMode": False}, "permissions": permissions}
+        (home / "cli-config.json").write_text(json.dumps(configuration))
+        # Only a prompt in an argument is documented, and an argument cannot be long.
+        pointer = f"Read the file {prompt_in_tree(call)}, all of it, and do exactly what it says."
+        arguments = ["--print", "--output-format=json", "--trust", _MODES[call.mode]]
+        return Launch(
+            [*arguments, *option("--model", self.settings.model), pointer],
+            {"CURSOR_CONFIG_DIR": str(home)},
+            Path(os.devnull),
+        )
+
+    def read(self, transcript: Transcript) -> Reading:
+        result = next(transcript.events(_Result), None)
+        if result and (result.is_error or result.subtype != "success"):
+            return Reading(fault=Fault(result.result or result.subtype))
+        return Reading(result.result if result else "")

@@ -1,0 +1,109 @@
+"""Gemini CLI."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from orch_ci.agents.backend import Call
+from orch_ci.agents.backends.faults import TURN_LIMIT, Fault
+from orch_ci.agents.backends.program import Launch, Program, Reading, Transcript, option, prompt_in_tree
+from orch_ci.outcomes import Usage
+
+# No approval mode is read-only: the model can leave "plan" by itself. Only the list of tools holds.
+_READING_TOOLS = ["read_file", "list_directory", "glob", "grep_search"]
+_SETTINGS: dict[str, dict[str, Any]] = {
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False, "maxAttempts": 2},
+    "privacy": {"usageStatisticsEnabled": False},
+    "advanced": {"ignoreLocalEnv": True},
+    "skills": {"enabled": False},
+    # Else it refuses to read a file that .gitignore matches, be that the diff or a file under review.
+    "context": {"fileFiltering": {"respectGitIgnore": False}},
+}
+# Its exit status is the HTTP status modulo 256.
+_HTTP_STATUSES = {status % 256: status for status in (400, 401, 402, 403, 404, 408, 413, 429, 500, 502, 503, 504)}
+_NOT_SIGNED_IN, _OUT_OF_TURNS = 41, 53
+
+
+@dataclass(frozen=True)
+class _Stats:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    total_tokens: int = 0  # Only this counts its thinking, which is paid for as output.
+
+
+@dataclass(frozen=True)
+class _Error:
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class _Event:
+    type: str
+    role: str = ""
+    content: str = ""
+    message: str = ""
+    status: str = ""
+    error: _Error = _Error()
+    stats: _Stats = _Stats()
+
+
+class Gemini(Program):
+    executable = "gemini"
+    installation = "npm install --global @google/gemini-cli"
+    keys = ("GEMINI_API_KEY",)
+    variables = ("GOOGLE_GEMINI_BASE_URL",)
+
+    def launch(self, call: Call, home: Path) -> Launch:
+        settings, edits = self.settings, call.mode == "agent"
+        own = {
+            **_SETTINGS,
+            "model": {"maxSessionTurns": settings.max_turns},
+            "tools": {} if edits else {"core": _READING_TOOLS},
+            "security": {
+                "auth": {"selectedType": "gemini-api-key"} if self.key else {},
+                "environmentVariableRedaction": {"enabled": True},
+            },
+        }
+        (home / ".gemini").mkdir()
+        (home / ".gemini/settings.json").write_text(json.dumps(own))
+        return Launch(
+            [
+                "--output-format=stream-json",
+                "--skip-trust",  # Unlike GEMINI_CLI_TRUST_WORKSPACE, this leaves the repository's hooks off.
+                *option("--model", settings.model),
+                *option("--approval-mode", "yolo" if edits else None),
+            ],
+            {"GOOGLE_GEMINI_BASE_URL": settings.base_url} if settings.base_url else {},
+            _attached(call) if b"@" in call.prompt.read_bytes() else None,
+        )
+
+    def read(self, transcript: Transcript) -> Reading:
+        pieces: list[str] = []
+        complaint, result = "", None
+        for event in transcript.events(_Event):
+            if event.type == "message" and event.role == "assistant":
+                pieces.append(event.content)
+            elif event.type == "tool_use":  # Its answer is what it says after the last of these.
+                pieces.clear()
+            elif event.type == "error":
+                complaint = event.message
+            elif event.type == "result":
+                result = event
+        if not result:
+            return Reading(fault=Fault("not logged in") if transcript.status == _NOT_SIGNED_IN else None)
+        stats = result.stats
+        usage = Usage(0, stats.input_tokens, max(stats.output_tokens, stats.total_tokens - stats.input_tokens))
+        if result.status == "success":
+            return Reading("".join(pieces), usage)
+        if transcript.status == _OUT_OF_TURNS:
+            return Reading(usage=usage, fault=Fault("", cause=TURN_LIMIT))
+        said = (result.error.message or complaint).partition("\n")[0].strip("[]")
+        return Reading(usage=usage, fault=Fault(said, _HTTP_STATUSES.get(transcript.status)))
+
+
+def _attached(call: Call) -> Path:
+    """It takes any "@" on stdin for the start of a path, and rewrites the text. An attached file arrives as it is."""
+    pointer = call.scratch / "pointer.txt"
+    pointer.write_text(f"Do exactly what this file says: @{prompt_in_tree(call)}")
+    return pointer

@@ -1,0 +1,179 @@
+"""Any endpoint that speaks OpenAI's chat completions. It has no tools, so it is sent the files that it is to read."""
+
+import asyncio
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+import msgspec
+
+from orch_ci.agents.backend import Answer, Call
+from orch_ci.agents.backends.faults import CUT_SHORT, FAILED, SILENT, UNREACHABLE, Fault, asked_wait
+from orch_ci.config.settings import BackendSettings
+from orch_ci.errors import UnavailableError
+from orch_ci.markup import render
+from orch_ci.outcomes import StageError, Usage
+from orch_ci.system.environment import read_key
+from orch_ci.system.process import Deadline
+
+_VENDORS_URL, _VENDORS_KEY = "https://api.openai.com/v1", "OPENAI_API_KEY"
+_CONNECT_SECONDS = 20.0
+_POLL_SECONDS = 0.1
+_LONGEST_REPLY = 4 << 20
+
+
+@dataclass(frozen=True)
+class _Message:
+    content: str | None = None
+    refusal: str | None = None
+
+
+@dataclass(frozen=True)
+class _Choice:
+    message: _Message
+    finish_reason: str | None = None
+
+
+@dataclass(frozen=True)
+class _Tokens:
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost: float = 0.0  # Some gateways say.
+
+
+@dataclass(frozen=True)
+class _Error:
+    message: str = ""
+    code: int | str | None = None
+
+
+@dataclass(frozen=True)
+class _Completion:
+    choices: tuple[_Choice, ...] = ()
+    usage: _Tokens | None = None
+    error: _Error | str | None = None
+
+
+@dataclass(frozen=True)
+class _Response:
+    status: int
+    headers: Mapping[str, str]
+    text: str
+
+
+class OpenAI:
+    edits = False
+
+    def __init__(self, name: str, settings: BackendSettings, checkout: Path) -> None:
+        if not settings.model:
+            raise UnavailableError(f"The back end '{name}' has no model. Set backends.{name}.model in orch-ci.yml.")
+        self.name = name
+        self._settings = settings
+        self._url = (settings.base_url or _VENDORS_URL).rstrip("/").removesuffix("/chat/completions")
+        # OpenAI's key goes to no other host unless the settings say so.
+        self._key_name = settings.api_key_env or (None if settings.base_url else _VENDORS_KEY)
+        self._headers = {"authorization": f"Bearer {read_key(self._key_name, name)}"} if self._key_name else {}
+
+    def describe(self) -> str:
+        key = f"the key in {self._key_name}" if self._key_name else "no key"
+        return f"{self._settings.model} at {httpx.URL(self._url).host}, with {key}"
+
+    def ask(self, call: Call) -> Answer:
+        request = {"model": self._settings.model, "messages": [{"role": "user", "content": self._whole_prompt(call)}]}
+        form = {"type": "json_schema", "json_schema": {"name": "answer", "schema": call.schema}}
+        response = self._post({**request, "response_format": form}, call)
+        if response.status in (400, 422):  # Not every server can hold a reply to a schema.
+            response = self._post(request, call)
+        return self._answer(response)
+
+    def _whole_prompt(self, call: Call) -> str:
+        prompt = call.prompt.read_text(encoding="utf-8")
+        sizes = [path.stat().st_size for path in call.references]
+        share = fair_share(sizes, self._settings.max_input_kb * 1000 - len(prompt.encode()))
+        if "approved" in call.schema.get("properties", ()) and any(size > share for size in sizes):
+            # A verdict on part of a change would pass for a verdict on all of it.
+            raise StageError(
+                "validation_error",
+                f"{self.name} cannot be sent all {sum(sizes) / 1000:,.0f} kB that it is to review; "
+                f"raise backends.{self.name}.max_input_kb, or name a back end that has tools",
+            )
+        files = [
+            {"path": path, "text": _head(path, share), "left_out": max(0, size - share)}
+            for path, size in zip(call.references, sizes, strict=True)
+        ]
+        return render("prompt-without-tools.md.j2", {"prompt": prompt, "files": files})
+
+    def _post(self, request: Mapping[str, Any], call: Call) -> _Response:
+        try:
+            response = asyncio.run(self._in_time(request, call.deadline))
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise self._error(Fault(str(error) or type(error).__name__, cause=UNREACHABLE)) from None
+        call.log.write(f"HTTP {response.status}\n{response.text}\n".encode())
+        return response
+
+    async def _in_time(self, request: Mapping[str, Any], deadline: Deadline) -> _Response:
+        """A task can be cancelled wherever it waits, which a blocking request cannot."""
+        exchange = asyncio.create_task(self._exchange(request))
+        while not exchange.done():
+            deadline.check()
+            await asyncio.wait([exchange], timeout=_POLL_SECONDS)
+        return exchange.result()
+
+    async def _exchange(self, request: Mapping[str, Any]) -> _Response:
+        body = bytearray()
+        async with (
+            httpx.AsyncClient(headers=self._headers, timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS)) as client,
+            client.stream("POST", f"{self._url}/chat/completions", json=request) as response,
+        ):
+            async for chunk in response.aiter_bytes():
+                body += chunk
+                if len(body) > _LONGEST_REPLY:
+                    raise self._error(Fault("the reply is over 4 MiB", cause=CUT_SHORT))
+        return _Response(response.status_code, response.headers, body.decode(errors="replace"))
+
+    def _answer(self, response: _Response) -> Answer:
+        completion = _Completion(error=response.text)
+        with suppress(ValueError, RecursionError, msgspec.ValidationError):
+            completion = msgspec.convert(json.loads(response.text), _Completion)
+        tokens = completion.usage or _Tokens()
+        usage = self._settings.priced(Usage(0, tokens.prompt_tokens, tokens.completion_tokens, tokens.cost))
+        if response.status != httpx.codes.OK or completion.error or not completion.choices:
+            raise self._error(_fault(response, completion.error), usage, answered=response.status == httpx.codes.OK)
+        choice = completion.choices[0]
+        if choice.finish_reason in ("length", "content_filter"):
+            raise self._error(Fault(f"finish_reason is {choice.finish_reason}", cause=CUT_SHORT), usage)
+        if not (text := (choice.message.content or "").strip()):
+            raise self._error(Fault(choice.message.refusal or "", cause=SILENT), usage)
+        # A model that thinks aloud drafts verdicts before it gives one.
+        return Answer(text.partition("</think>")[2] if text.startswith("<think>") else text, usage)
+
+    def _error(self, fault: Fault, usage: Usage = Usage(), *, answered: bool = False) -> StageError:
+        sign_in = f"check the key in {self._key_name}" if self._key_name else f"set backends.{self.name}.api_key_env"
+        return fault.error(self.name, sign_in, usage, SILENT if answered else FAILED)
+
+
+def fair_share(sizes: Sequence[int], room: int) -> int:
+    """The most bytes of any one file, such that all fit. Small files go whole, and large ones share the rest."""
+    for taken, size in enumerate(sorted(sizes)):
+        share = max(0, room) // (len(sizes) - taken)
+        if size > share:
+            return share
+        room -= size
+    return max(sizes, default=0)
+
+
+def _head(path: Path, size: int) -> str:
+    with path.open("rb") as file:
+        return file.read(size).decode(errors="replace")
+
+
+def _fault(response: _Response, error: _Error | str | None) -> Fault:
+    """A gateway may answer 200, and give the real status as the error's code."""
+    error = error if isinstance(error, _Error) else _Error(error or response.text)
+    inner = error.code if isinstance(error.code, int) else None
+    said = f"{error.code}: {error.message}" if isinstance(error.code, str) else error.message
+    return Fault(said, inner if response.status == httpx.codes.OK else response.status, asked_wait(response.headers))

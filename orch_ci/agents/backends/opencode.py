@@ -1,0 +1,120 @@
+"""OpenCode."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from orch_ci.agents.backend import Call
+from orch_ci.agents.backends.faults import CUT_SHORT, Fault, asked_wait
+from orch_ci.agents.backends.planted import OBEYED, find_named
+from orch_ci.agents.backends.program import Launch, Program, Reading, Transcript, option
+from orch_ci.config.settings import BackendSettings
+from orch_ci.outcomes import Usage
+
+# Its "plan" agent is not read-only: that one's shell can write.
+_READING = {"*": "deny", "read": "allow", "grep": "allow", "glob": "allow"}
+_PERMISSIONS = {"plan": _READING, "agent": {**_READING, "edit": "allow", "bash": "allow"}}
+_DISABLED = ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "SHARE")
+_USUAL_PROVIDERS = ("anthropic", "openai", "google", "openrouter")
+
+
+@dataclass(frozen=True)
+class _Tokens:
+    input: int = 0
+    output: int = 0
+    reasoning: int = 0
+    cache: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Part:
+    text: str = ""
+    reason: str = ""
+    cost: float = 0.0
+    tokens: _Tokens = field(default_factory=_Tokens)
+
+
+class _Details(msgspec.Struct, frozen=True, rename="camel"):
+    message: str = ""
+    status_code: int | None = None
+    response_headers: dict[str, str] = msgspec.field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Error:
+    name: str = ""
+    data: _Details = field(default_factory=_Details)
+
+
+@dataclass(frozen=True)
+class _Event:
+    type: str
+    part: _Part = field(default_factory=_Part)
+    error: _Error = field(default_factory=_Error)
+
+
+class OpenCode(Program):
+    executable = "opencode"
+    installation = "npm install --global opencode-ai"
+    login = ".local/share/opencode/auth.json"
+
+    def __init__(self, name: str, settings: BackendSettings, checkout: Path) -> None:
+        """It serves many vendors, and gets the key of one: its model's, else the first whose key is set."""
+        providers = [settings.model.partition("/")[0]] if settings.model else _USUAL_PROVIDERS
+        self._provider = next((each for each in providers if any(map(os.environ.get, _keys(each)))), providers[0])
+        self.keys = _keys(self._provider)
+        super().__init__(name, settings, checkout)
+
+    def obeyed(self, tree: Path) -> Iterable[Path]:
+        """A subfolder's CONTEXT.md is attached, as instructions, to any file that is read there."""
+        return (path for path in find_named([*OBEYED, "CONTEXT.md"], tree) if path != tree / "CONTEXT.md")
+
+    def launch(self, call: Call, home: Path) -> Launch:
+        settings = self.settings
+        configuration: dict[str, Any] = {"snapshot": False, "formatter": False, "lsp": False}
+        if not self.signed_in:  # Else it may choose a free model, and send the code to a service that nobody named.
+            configuration["enabled_providers"] = [self._provider]
+        options = {"baseURL": settings.base_url, "apiKey": self.key and f"{{env:{self.key}}}"}
+        if options := {name: value for name, value in options.items() if value}:
+            configuration["provider"] = {self._provider: {"options": options}}
+        return Launch(
+            # Without a title it would ask the model for one.
+            ["run", "--format=json", "--pure", "--title=orch-ci", *option("--model", settings.model)],
+            {
+                "OPENCODE_CONFIG_CONTENT": json.dumps(configuration),
+                "OPENCODE_PERMISSION": json.dumps(_PERMISSIONS[call.mode]),
+                **{f"OPENCODE_DISABLE_{feature}": "1" for feature in _DISABLED},
+            },
+        )
+
+    def read(self, transcript: Transcript) -> Reading:
+        pieces: list[str] = []
+        usage, reason = Usage(), ""
+        for event in transcript.events(_Event):
+            if event.type == "step_start":
+                pieces, reason = [], ""
+            elif event.type == "text":
+                pieces.append(event.part.text)
+            elif event.type == "step_finish":
+                tokens, reason = event.part.tokens, event.part.reason
+                read = tokens.input + sum(tokens.cache.values())
+                usage += Usage(0, read, tokens.output + tokens.reasoning, event.part.cost)
+            elif event.type == "error":
+                details = event.error.data
+                wait = asked_wait(details.response_headers)
+                return Reading(usage=usage, fault=Fault(details.message or event.error.name, details.status_code, wait))
+        if reason == "length":
+            return Reading(usage=usage, fault=Fault("", cause=CUT_SHORT))
+        return Reading("\n".join(pieces) if reason == "stop" else "", usage)
+
+
+def _keys(provider: str) -> tuple[str, ...]:
+    if provider == "google":
+        return ("GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY")
+    return (re.sub(r"\W", "_", provider.upper()) + "_API_KEY",)
