@@ -106,7 +106,7 @@ class Trial:
         worktrees = self.git("worktree", "list").splitlines()[1:]
         return [
             *self.temporary.iterdir(),
-            *(self.root / ".git/orch-ci/scratch").glob("*"),
+            *(self.root / ".git/orch-ci/logs").rglob("scratch"),
             *locks,
             *worktrees,
             *processes,

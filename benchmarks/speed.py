@@ -108,9 +108,7 @@ def main(clone: Path, only: tuple[str, ...]) -> None:
             race = RACES[name](home / name, clone)
             if not shutil.which(race.theirs[0]):
                 raise click.ClickException(f"{race.theirs[0]} is not on PATH. Install it with pip.")
-            turns = [
-                (cost(*race.ours, cwd=race.cwd), cost(*race.theirs, cwd=race.cwd)) for _ in range(race.rounds + 1)
-            ]
+            turns = [(cost(*race.ours, cwd=race.cwd), cost(*race.theirs, cwd=race.cwd)) for _ in range(race.rounds + 1)]
             click.echo(report(name, race, turns[1:]))
 
 

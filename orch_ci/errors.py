@@ -21,6 +21,11 @@ class UnclearOwnerError(OrchError):
     exit_code = 3
 
 
+class AwaitingPersonError(OrchError):
+    kind = "waiting"
+    exit_code = 3
+
+
 class NoSuchTaskError(OrchError):
     kind = "no_such_task"
     exit_code = 4

@@ -42,6 +42,22 @@ def render(template: str, context: Mapping[str, Any]) -> str:
     return _environment().get_template(template).render(context).rstrip() + "\n"
 
 
+class TemplateFaultError(Exception):
+    pass
+
+
+def render_own(source: str, context: Mapping[str, Any]) -> str:
+    """A repository's own template. It can reach only what it is given."""
+    from jinja2 import TemplateError
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+    try:
+        return _set_up(ImmutableSandboxedEnvironment).from_string(source).render(context).rstrip() + "\n"
+    except (TemplateError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
+        line = getattr(error, "lineno", None)
+        raise TemplateFaultError(f"line {line}: {error}" if line else str(error)) from None
+
+
 def _ticks(text: str, fewest: int) -> str:
     """More backticks than the text has in a row, so that it cannot close them."""
     return "`" * max([fewest, *(len(run) + 1 for run in re.findall(r"`+", text))])
@@ -49,9 +65,15 @@ def _ticks(text: str, fewest: int) -> str:
 
 @cache
 def _environment() -> "Environment":
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+    from jinja2 import Environment
 
-    environment = Environment(
+    return _set_up(Environment)
+
+
+def _set_up(kind: "type[Environment]") -> "Environment":
+    from jinja2 import FileSystemLoader, StrictUndefined
+
+    environment = kind(
         loader=FileSystemLoader(DEFAULTS / "templates"),
         undefined=StrictUndefined,
         trim_blocks=True,

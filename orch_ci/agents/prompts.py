@@ -5,52 +5,108 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from orch_ci.agents.instructions import Instructions
 from orch_ci.git.worktree import INPUTS
-from orch_ci.markup import as_text, render
+from orch_ci.markup import TemplateFaultError, as_text, fenced, render, render_own
+from orch_ci.outcomes import SEVERITIES, StageError
+from orch_ci.planning.plan import PLAN
 
-PAYLOAD_BUDGET = 4096
+_STABLE_PART, _TASK_PART = "prompt.md.j2", "prompt-task.md.j2"
+_LONGEST_STANDARDS = 4000
+_DOCUMENTS_NAMED = 3  # The index names the rest.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Brief:
     """All that an agent is told."""
 
     agent: str
-    unit: str  # The instance of a role that is fanned out; otherwise the role.
+    unit: str  # A plan task's id, or an instance of a role that is fanned out; otherwise the role.
+    job: str | None  # What kind of unit it is, if it is one.
     role: str | None
     skill: str | None
+    standards: str
     goal: str
+    focus: str
     edits: bool
     reviews: bool
+    reviews_plan: bool
+    needs_score: bool
+    writes_plan: bool
     outputs: tuple[str, ...]
+    detours: tuple[str, ...]
     touches: tuple[str, ...]
     protected_paths: tuple[str, ...]
+    project: str
     test_command: str | None
     data: Mapping[str, Any]  # Other people's words: the request, earlier outputs, feedback.
     diff: Path | None  # In the workspace's inputs.
+    documents: tuple[Path, ...]
     workspace: Path
     task_id: str
     dispatch_id: str
 
 
-def write_prompt(brief: Brief, folder: Path) -> Path:
-    inline, references = _within_budget(brief.data, brief.workspace / INPUTS)
+def write_prompt(brief: Brief, instructions: Instructions, budget: int, folder: Path) -> tuple[Path, tuple[Path, ...]]:
+    """The prompt's file, and those that it refers to. ``budget`` is the most characters of the task's part."""
+    texts = {name: as_text(value) for name, value in brief.data.items() if value not in (None, "", [], (), {})}
+    files = {name: brief.workspace / INPUTS / f"input-{number}.txt" for number, name in enumerate(texts)}
+    standards = brief.workspace / INPUTS / "standards.md" if len(brief.standards) > _LONGEST_STANDARDS else None
+
+    def part(template: str, inline: Mapping[str, str]) -> str:
+        context = {
+            **vars(brief),
+            "documents": brief.documents[:_DOCUMENTS_NAMED],
+            "standards_file": standards,
+            "inline": inline,
+            "references": {name: file for name, file in files.items() if name not in inline},
+        }
+        return _render(template, context, instructions)
+
+    inline, room = dict[str, str](), budget - len(part(_TASK_PART, {}))
+    for name, text in texts.items():
+        cost = len(fenced(text, "data")) - len(f"REF: {files[name]}")
+        if cost <= room and name != PLAN:
+            inline[name], room = text, room - cost
+    referred = {files[name]: text for name, text in texts.items() if name not in inline}
+    referred |= {standards: brief.standards} if standards else {}
+    for file, text in referred.items():
+        file.write_text(text, encoding="utf-8")
     prompt = folder / "prompt.md"
-    prompt.write_text(
-        render("prompt.md.j2", {**vars(brief), "inline": inline, "references": references}), encoding="utf-8"
-    )
-    return prompt
+    prompt.write_text(f"{part(_STABLE_PART, {})}\n{part(_TASK_PART, inline)}", encoding="utf-8")
+    return prompt, (*filter(None, [brief.diff]), *referred, *brief.documents)
 
 
-def _within_budget(data: Mapping[str, Any], folder: Path) -> tuple[dict[str, str], dict[str, Path]]:
-    inline, references, room = {}, {}, PAYLOAD_BUDGET
-    for number, (name, value) in enumerate(data.items()):
-        if value in (None, "", [], ()):
-            continue
-        text = as_text(value)
-        if len(text) <= room:
-            inline[name], room = text, room - len(text)
-        else:
-            references[name] = folder / f"input-{number}.txt"
-            references[name].write_text(text, encoding="utf-8")
-    return inline, references
+def reply_schema(brief: Brief) -> dict[str, Any]:
+    """For a back end that can hold its model to one. What we accept is wider."""
+    text = {"type": "string"}
+    keys: dict[str, Any] = {
+        name: {"type": "object"} if brief.writes_plan and name == PLAN else {} for name in brief.outputs
+    }
+    if not brief.reviews:
+        return {"type": "object", "properties": {**keys, "summary": text}, "required": [*keys, "summary"]}
+    about = {"file": text, "line": {"type": "integer"}, "area": text, "severity": {"enum": list(SEVERITIES)}}
+    issue = {"type": "object", "properties": {**about, "description": text}, "required": ["severity", "description"]}
+    keys |= {
+        "assessment": text,
+        "issues": {"type": "array", "items": issue},
+        "blocking_issues": {"type": "array", "items": issue},
+        "score": {"type": "number", "minimum": 1, "maximum": 10},
+        "approved": {"type": "boolean"},
+    }
+    return {"type": "object", "properties": keys, "required": list(keys)}
+
+
+def _render(template: str, context: Mapping[str, Any], instructions: Instructions) -> str:
+    if (own := instructions.template(template)) is None:
+        return render(template, context)
+    try:  # As plain data: a path's methods would let a template at the disk.
+        return render_own(own, {name: _plain(value) for name, value in context.items()})
+    except TemplateFaultError as error:
+        raise StageError("validation_error", f"templates/{template} cannot be used: {error}") from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _plain(each) for name, each in value.items()}
+    return list(map(_plain, value)) if isinstance(value, tuple) else str(value) if isinstance(value, Path) else value

@@ -3,16 +3,17 @@
 import json
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
 
-from orch_ci.outcomes import Finding, Severity, StageError, Usage, severity_of
+from orch_ci.outcomes import Severity, StageError, Usage, severity_of
 from orch_ci.wording import shorten
 
 REMARKS = ("summary", "risks", "recommendations")
 _OUR_KEYS = {*REMARKS, "findings", "approved", "blocking_issues", "unchanged", "error", "is_error"}
+_ISSUE_LISTS = ("issues", "concerns", "findings")
 _OBJECT_START = re.compile(r'\{\s*["}]')
 _REFUSAL = re.compile(r"""\bapproved["'*]{0,2}\s?[:=]\s?["']?(false|no)\b""", re.I)  # Valid JSON or not.
 _MOST_FALSE_STARTS = 200
@@ -37,12 +38,31 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class Issue:
+    description: str
+    severity: Severity
+    file: str | None = None
+    line: int | None = None
+    area: str = ""
+    blocking: bool = False
+
+
+@dataclass(frozen=True)
+class Detour:
+    """A planner's wish for another pipeline."""
+
+    pipeline: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Reply:
     outputs: dict[str, Any]
     summary: str
-    findings: tuple[Finding, ...] = ()
+    issues: tuple[Issue, ...] = ()
     verdict: Verdict | None = None
     unchanged: str | None = None  # Why the agent found nothing to edit.
+    detour: Detour | None = None
 
 
 def read_reply(text: str, wanted: Collection[str], *, reviews: bool) -> Reply:
@@ -70,7 +90,7 @@ def read_reply(text: str, wanted: Collection[str], *, reviews: bool) -> Reply:
         }
     summary = _text(answer.get("summary") or answer.get("assessment"))
     unchanged = _text(answer.get("unchanged")) or None
-    return Reply(outputs, summary, tuple(_findings(answer)), verdict, unchanged)
+    return Reply(outputs, summary, tuple(_issues(answer)), verdict, unchanged, _detour(answer))
 
 
 def reported_usage(text: str) -> Usage:
@@ -124,26 +144,36 @@ def _verdict(answer: dict[str, Any]) -> Verdict:
     return Verdict(approved, score, len(listed(answer.get("blocking_issues"))))
 
 
-def _findings(answer: dict[str, Any]) -> Iterator[Finding]:
-    blocking = [_finding(item, "high") for item in listed(answer.get("blocking_issues"))]
-    others = [
-        _finding(item, "medium") for key in ("issues", "concerns", "findings") for item in listed(answer.get(key))
-    ]
-    placed = {finding.message for finding in others if finding.file}
-    yield from dict.fromkeys([*(each for each in blocking if each.file or each.message not in placed), *others])
+def _issues(answer: dict[str, Any]) -> Iterator[Issue]:
+    """One that is listed as blocking and again among the others is given once, with its place."""
+    blocking = [_issue(item, blocking=True) for item in listed(answer.get("blocking_issues"))]
+    others = [_issue(item, blocking=False) for key in _ISSUE_LISTS for item in listed(answer.get(key))]
+    twins = {issue.description: issue for issue in others if issue.file}
+    for at, issue in enumerate(blocking):
+        if (twin := twins.get(issue.description)) and issue.file in (None, twin.file):
+            blocking[at] = replace(issue if issue.file else twin, blocking=True)
+            others = [other for other in others if other != twin]
+    yield from dict.fromkeys([*blocking, *others])
 
 
-def _finding(item: Any, usual: Severity) -> Finding:
-    if not isinstance(item, dict):
-        return Finding("review", usual, _text(item))
-    line = re.match(r"[1-9]\d{0,8}", str(item.get("line")))
-    return Finding(
-        rule="review",
-        severity=severity_of(item.get("severity"), usual),
-        message=_text(item.get("description") or item.get("message") or item),
-        file=_text(item.get("file")).removeprefix("./") or None,
+def _issue(item: Any, *, blocking: bool) -> Issue:
+    given = item if isinstance(item, dict) else {"description": item}
+    line = re.match(r"[1-9]\d{0,8}", str(given.get("line")))
+    return Issue(
+        description=_text(given.get("description") or given.get("message") or item),
+        severity=severity_of(given.get("severity"), "high" if blocking else "medium"),
+        file=_text(given.get("file")).removeprefix("./") or None,
         line=int(line[0]) if line else None,
+        area=_text(given.get("area")),
+        blocking=blocking,
     )
+
+
+def _detour(answer: dict[str, Any]) -> Detour | None:
+    route = answer.get("route")
+    if not isinstance(route, dict) or not route.get("pipeline"):
+        return None
+    return Detour(_text(route["pipeline"]), _text(route.get("reason")).strip())
 
 
 def listed(value: Any) -> list[Any]:

@@ -11,12 +11,14 @@ from orch_ci.cli.pushing import push_option, workspace_to_record
 from orch_ci.cli.terminal import Terminal
 from orch_ci.engine.desk import Desk
 from orch_ci.engine.scheduling.runner import DEFAULT_JOBS, Runner
+from orch_ci.engine.tasks.definition import Mode
 from orch_ci.engine.tasks.results import TaskResult
 from orch_ci.markup import render
 from orch_ci.report.progress import show_progress
 from orch_ci.report.tasks import task_findings, task_text
+from orch_ci.system.environment import in_ci
 
-_EXIT_CODES = {"success": 0, "waiting": 3}
+EXIT_CODES = {"success": 0, "waiting": 3}
 
 
 def running_options(command: Command) -> Command:
@@ -25,13 +27,27 @@ def running_options(command: Command) -> Command:
     return stacked(push_option, jobs, finding_options)(command)
 
 
+def manner_options(command: Command) -> Command:
+    """For a command that makes a task."""
+    return stacked(
+        click.option("--backend", metavar="NAME", help="Have this back end play every role."),
+        click.option("--autonomous", "--afk", is_flag=True, help="Ask nothing. This is the default when CI is set."),
+        click.option("--strict", is_flag=True, help="Make every warning a failure."),
+        click.option("--fresh", is_flag=True, help="Start anew, even if this work has been run before."),
+    )(command)
+
+
+def mode_of(autonomous: bool) -> Mode:
+    return "afk" if autonomous or in_ci() else "hitl"
+
+
 def run_and_report(job: Callable[[Desk], TaskResult], push: bool, jobs: int, config: Path | None, output: str) -> int:
     with workspace_to_record(config, push) as workspace:
         with show_progress() as progress:
             someone_is_there = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
             task = job(Desk(workspace, Runner(jobs, progress, Terminal(progress) if someone_is_there else None)))
         emit_task(output, task, task_text)
-        return _EXIT_CODES.get(task.state, 1)
+        return EXIT_CODES.get(task.state, 1)
 
 
 def emit_task(output: str, task: TaskResult, text: Callable[[TaskResult], str]) -> None:

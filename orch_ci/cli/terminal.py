@@ -8,7 +8,7 @@ import click
 
 from orch_ci.engine.scheduling.audience import Remedy
 from orch_ci.engine.tasks.results import StageResult, TaskResult
-from orch_ci.markup import as_text
+from orch_ci.report.plans import input_text
 from orch_ci.report.progress import LogProgress
 from orch_ci.report.style import paint
 from orch_ci.report.tasks import stage_label, task_body
@@ -21,19 +21,29 @@ class Terminal:
     def choose(self, doubt: str, candidates: Sequence[str]) -> str:
         return str(click.prompt(paint(f"{doubt} Which?"), type=click.Choice(candidates), err=True))
 
+    def answer(self, question: str) -> str:
+        self.progress.pause()
+        return str(click.prompt(paint(question), default="", show_default=False, err=True))
+
     def approves(self, what: str, inputs: Mapping[str, Any]) -> bool:
         self.progress.pause()
         for name, value in inputs.items():
-            click.echo(f"{paint(name, 'bold')}\n{paint(as_text(value))}\n", err=True)
+            click.echo(f"{paint(name, 'bold')}\n{paint(input_text(name, value))}\n", err=True)
         return click.confirm(paint(f"Approve {what}?"), default=None, err=True)
 
     def remedy(self, stage: StageResult, task: TaskResult, choices: Sequence[Remedy]) -> Remedy:
         self.progress.pause()
         click.echo(f"{task_body(task)}\n", err=True)
-        reviews = [each for each in task.stages if "approved" in each.outputs]
+        reviews = [each for each in task.stages if "approved" in each.outputs and each.agent]
         if len({each.outputs["approved"] for each in reviews}) > 1:
             _side_by_side(reviews)
-        verb = "did not approve" if stage in reviews else "timed out" if stage.error_kind == "timeout" else "failed"
+        verb = (
+            "did not approve"
+            if "approved" in stage.outputs
+            else "timed out"
+            if stage.error_kind == "timeout"
+            else "failed"
+        )
         question, answers = paint(f"{stage.id} {verb}. What now?"), click.Choice(choices, case_sensitive=False)
         remedy: Remedy = click.prompt(question, type=answers, err=True)
         return remedy

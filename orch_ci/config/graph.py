@@ -38,6 +38,9 @@ def _check_stage(stage: Stage, document: Document, where: Where) -> None:
     if blank or len(stage.kinds) > 1:
         message = f'"{stage.id}" has {series(stage.kinds) or "nothing to do"}\nGive it one of {series(KINDS, "or")}.'
         document.report(where, "stage-kind", message)
+    if stage.for_each and (stage.review or stage.builtin):
+        message = f'"{stage.id}" cannot be repeated\nUse for_each with agent, run or check.'
+        document.report((*where, "for_each"), "stage-kind", message)
     if stage.partition_basis:
         hint = (*where, "partition_basis")
         check_name(document, hint, "hint", stage.partition_basis, _PARTITIONS, instead="It is ignored.")
@@ -89,6 +92,9 @@ def _check_order(pipeline: Pipeline, stage: Stage, document: Document, where: Wh
             if name not in given:
                 message = f'no stage before "{stage.id}" gives "{name}"\n{did_you_mean(name, given)}It will be empty.'
                 document.report((*where, "inputs", position), "unknown-input", message, "warning")
+    if stage.for_each and not any("plan" in pipeline.by_id[name].outputs for name in earlier):
+        message = f'no stage before "{stage.id}" gives "plan"\nAdd it to the outputs of a planning stage.'
+        document.report((*where, "for_each"), "unknown-input", message)
     if loop := stage.feedback_loop:
         target, place = loop.target_stage, (*where, "feedback_loop", "target_stage")
         if not target:
@@ -114,7 +120,9 @@ def _check_writers(pipeline: Pipeline, document: Document) -> None:
         if index in reported or not pipeline.may_overlap(one.id, other.id):
             continue
         both = f'"{one.id}" and "{other.id}" may run together, and'
-        if not (one.touches and other.touches):
+        if one.destructive or other.destructive:
+            document.report(("stages", index), "write-conflict", f"{both} one is destructive\nOrder them with needs.")
+        elif not (one.touches and other.touches):
             message = f"{both} both may edit any file\nGive each its own touches, or order them with needs."
             document.report(("stages", index), "write-conflict", message, "warning")
         elif shared := _shared(one.touches, other.touches) or _shared(other.touches, one.touches):

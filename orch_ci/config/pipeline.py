@@ -36,11 +36,21 @@ class Rollback:
 @dataclass(frozen=True)
 class Reviewer:
     agent: str = ""
+    focus: str = ""
+    weight: float = 1.0
+    optional: bool = False
+    prefers: str | None = None
 
 
 @dataclass(frozen=True)
 class Panel:
     reviewers: tuple[Reviewer, ...] = ()
+    rule: Literal["each", "mean"] = "each"
+    min_score: float | None = None
+
+    @property
+    def needs_scores(self) -> bool:
+        return self.rule == "mean" or bool(self.min_score)
 
 
 @dataclass(frozen=True)
@@ -70,10 +80,16 @@ class Stage:
     parallelizable_with: tuple[str, ...] = ()
     partition_basis: str | None = None
     instance_cap: int = 4
+    destructive: bool = False
+    uat: bool = False
 
     @property
     def kinds(self) -> list[str]:
         return [kind for kind in KINDS if getattr(self, kind) is not None]
+
+    @property
+    def roles(self) -> list[str]:
+        return [each.agent for each in self.review.reviewers] if self.review else [self.agent] if self.agent else []
 
     @property
     def makes_the_change(self) -> bool:

@@ -6,8 +6,11 @@ from orch_ci.engine.family import children, define_parent, family_result, run_fa
 from orch_ci.engine.intake.admission import admit, require_retriable, runnable, second_try
 from orch_ci.engine.intake.orders import Order, Routed, route_order
 from orch_ci.engine.intake.preparation import define, forecast
+from orch_ci.engine.intake.projects import route_project, unfinished_task, with_documents
 from orch_ci.engine.project import Project
+from orch_ci.engine.scheduling.audience import Person
 from orch_ci.engine.scheduling.runner import Runner
+from orch_ci.engine.spreading import UnitState, run_unit, settle
 from orch_ci.engine.tasks import decisions
 from orch_ci.engine.tasks.definition import Definition, Mode, Options
 from orch_ci.engine.tasks.journal import Journal
@@ -16,6 +19,7 @@ from orch_ci.engine.tasks.results import TaskResult, describe
 from orch_ci.engine.tasks.states import ENDS
 from orch_ci.engine.tasks.task import Event, replay
 from orch_ci.engine.workspace import Workspace
+from orch_ci.git.repository import Repository
 
 
 @dataclass(frozen=True)
@@ -24,16 +28,30 @@ class Desk:
     runner: Runner = field(default_factory=Runner)
 
     def run(self, order: Order, options: Options, *, fresh: bool = False) -> TaskResult:
-        parts = {name: (each.project, runnable(each, options)) for name, each in self._route(order, options).items()}
-        ids = {
-            name: (project, admit(project, definition, fresh=fresh)) for name, (project, definition) in parts.items()
-        }
-        project, task_id = next(iter(ids.values()))
-        if len(ids) > 1:
-            project = self._host(project)
-            task_id = admit(project, self._parent(project, ids), fresh=fresh)
-        if read_task(project.store, task_id).has_ended:
-            self.runner.watcher.note("This exact work has already passed. Add --fresh to run it again.")
+        return self._see_through(*self._admit(order, options, fresh), options.mode)
+
+    def defer(self, order: Order, options: Options, *, fresh: bool = False) -> TaskResult:
+        """Record the task and run nothing, for jobs that will each take a unit. They need the back ends; we do not."""
+        project, task_id = self._admit(order, options, fresh, deferred=True)
+        settle(self.workspace, project, task_id, self.runner)
+        return self._result(project, task_id)
+
+    def ready_units(self, given: str) -> tuple[str, list[str]]:
+        """The task's id, and the units that could each run now, on machines of their own."""
+        project, task_id = self.workspace.find_task(given)
+        return task_id, settle(self.workspace, project, task_id, self.runner)
+
+    def resume_unit(self, given: str, unit: str) -> tuple[TaskResult, UnitState]:
+        project, task_id = self.workspace.find_task(given)
+        state = run_unit(self.workspace, project, task_id, unit, self.runner)
+        return self._result(project, task_id), state
+
+    def orchestrate(self, options: Options, *, fresh: bool = False) -> TaskResult:
+        project = self.workspace.project(Repository.find(self.workspace.directory).root)
+        if fresh or not (task_id := unfinished_task(project, options)):
+            options = with_documents(project, options, self._person(options))
+            task_id = admit(project, runnable(route_project(project, options), options), fresh=fresh)
+            self._note_if_done(project, task_id)
         return self._see_through(project, task_id, options.mode)
 
     def forecast(self, order: Order, options: Options) -> TaskResult:
@@ -78,8 +96,28 @@ class Desk:
     def show(self, given: str) -> TaskResult:
         return self._result(*self.workspace.find_task(given))
 
+    def _admit(self, order: Order, options: Options, fresh: bool, *, deferred: bool = False) -> tuple[Project, str]:
+        routed = self._route(order, options)
+        parts = {name: (each.project, runnable(each, options, deferred=deferred)) for name, each in routed.items()}
+        ids = {
+            name: (project, admit(project, definition, fresh=fresh)) for name, (project, definition) in parts.items()
+        }
+        project, task_id = next(iter(ids.values()))
+        if len(ids) > 1:
+            project = self._host(project)
+            task_id = admit(project, self._parent(project, ids), fresh=fresh)
+        self._note_if_done(project, task_id)
+        return project, task_id
+
+    def _note_if_done(self, project: Project, task_id: str) -> None:
+        if read_task(project.store, task_id).has_ended:
+            self.runner.watcher.note("This exact work has already passed. Add --fresh to run it again.")
+
+    def _person(self, options: Options) -> Person | None:
+        return self.runner.person if options.mode == "hitl" else None
+
     def _route(self, order: Order, options: Options) -> dict[str, Routed]:
-        person = self.runner.person if options.mode == "hitl" else None
+        person = self._person(options)
         return route_order(self.workspace, order, options, person.choose if person else None)
 
     def _host(self, first: Project) -> Project:

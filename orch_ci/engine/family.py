@@ -88,7 +88,7 @@ def run_family(workspace: Workspace, host: Project, task_id: str, runner: Runner
             journal.add(Event(state="running", cause="its subtasks are looked at again"))
         for name in journal.task.named("waiting"):
             progress.move(Event(stage=name, state="pending", cause="its subtask is looked at again"))
-        progress.reopen(Pipeline(tuple(map(Stage, subtasks))))
+        progress.reopen(Pipeline(tuple(map(Stage, subtasks))), subtasks)
         for name in journal.task.named("pending"):
             project, subtask = subtasks[name]
             progress.move(Event(stage=name, state="running", cause=subtask))

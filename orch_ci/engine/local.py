@@ -1,17 +1,20 @@
 """What stays on this machine, inside ``.git``: whole logs, a runner's lock, and where its scratch folder is."""
 
 import os
+import re
 import secrets
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from urllib.parse import quote
 
 from orch_ci.system.lock import locked
 from orch_ci.system.process import end_processes
 from orch_ci.system.redaction import SCRATCH_PREFIX
+
+_SCRATCH_NOTE = "scratch"
 
 
 class LocalFiles:
@@ -32,38 +35,42 @@ class LocalFiles:
         return self._folder / "logs" / task_id
 
     @contextmanager
-    def sole_runner(self, task_id: str, on_wait: Callable[[], None]) -> Iterator[None]:
-        """Wait until no other process here runs the task. The system frees a dead runner's lock at once."""
-        self.logs_of(task_id).mkdir(parents=True, exist_ok=True)
-        with locked(self.logs_of(task_id), on_wait):
-            self._clear_scratch(task_id)
+    def sole_runner(self, task_id: str, on_wait: Callable[[], None], unit: str | None = None) -> Iterator[None]:
+        """Wait until no other process here has the task, or this unit of it. A dead one's lock is free at once."""
+        whole, own = self.logs_of(task_id), self._desk(task_id, unit)
+        own.mkdir(parents=True, exist_ok=True)
+        with locked(whole, on_wait, shared=bool(unit)), locked(own, on_wait) if unit else nullcontext():
+            for note in list(own.rglob(_SCRATCH_NOTE)):
+                _clear_scratch(note)
             yield
 
     @contextmanager
-    def scratch(self, task_id: str) -> Iterator[Path]:
+    def scratch(self, task_id: str, unit: str | None = None) -> Iterator[Path]:
         """A folder for the sole runner. It is noted before it is made, so that a crash cannot orphan it."""
         # Not inside .git: many tools ignore whatever is below one, or would find the checkout's files above it.
         folder = Path(tempfile.gettempdir()).resolve() / f"{SCRATCH_PREFIX}{secrets.token_hex(6)}"
-        note = self._folder / "scratch" / task_id
+        note = self._desk(task_id, unit) / _SCRATCH_NOTE
         note.parent.mkdir(parents=True, exist_ok=True)
-        note.symlink_to(folder)
+        note.write_bytes(bytes(folder))
         folder.mkdir(mode=0o700)
         try:
             yield folder
         finally:
-            self._clear_scratch(task_id)
+            _clear_scratch(note, folder)
 
-    def _clear_scratch(self, task_id: str) -> None:
-        note = self._folder / "scratch" / task_id
-        if note.is_symlink():
-            folder = note.readlink()
-            if folder.name.startswith(SCRATCH_PREFIX):
-                end_processes(f"{folder}/")
-                remove_tree(folder)
-            note.unlink()
+    def _desk(self, task_id: str, unit: str | None) -> Path:
+        return self.logs_of(task_id) / f"{quote(unit, safe='')}.unit" if unit else self.logs_of(task_id)
 
     def _log(self, task_id: str, stage: str) -> Path:
         return self.logs_of(task_id) / f"{quote(stage, safe='')}.log"
+
+
+def _clear_scratch(note: Path, folder: Path | None = None) -> None:
+    folder = folder or Path(os.fsdecode(note.read_bytes()))
+    if re.fullmatch(rf"{SCRATCH_PREFIX}[0-9a-f]{{12}}", folder.name):
+        end_processes(f"{folder}/")
+        remove_tree(folder)
+    note.unlink(missing_ok=True)
 
 
 def remove_tree(folder: Path) -> None:

@@ -39,7 +39,7 @@ def index_tree(repository: Repository) -> str:
         return repository.text("write-tree", env=env)
 
 
-def tree_with(repository: Repository, base: str, files: Iterable[TouchedFile], scratch: Path) -> str:
+def tree_with(repository: Repository, base: str, files: Iterable[TouchedFile], scratch: Path | None) -> str:
     """The tree of ``base`` with these files as they are after their change."""
     entries = "".join(f"{file.mode} {file.blob}\t{file.path}\0" for file in files)
     with _spare_index(scratch) as (_, env):

@@ -16,9 +16,9 @@ class Parcel:
 
 @dataclass(frozen=True)
 class Stretch:
-    """The commits that lead to ``tip`` from ``boundary``, each with its parents."""
+    """The commits that lead to ``tips`` from ``boundary``, each with its parents."""
 
-    tip: str
+    tips: tuple[str, ...]
     parents: dict[str, list[str]]
 
     @property
@@ -26,14 +26,14 @@ class Stretch:
         return tuple(sorted({parent for each in self.parents.values() for parent in each} - self.parents.keys()))
 
 
-def unpublished(repository: Repository, tip: str, *, known: tuple[str, ...] = ()) -> Stretch:
+def unpublished(repository: Repository, *tips: str, known: tuple[str, ...] = ()) -> Stretch:
     """What origin is not known to have. Its copies of tasks' branches do not count: a receiver may lack them."""
     shallow = repository.common_dir / "shallow"
     fetched = shallow.read_text().split() if shallow.exists() else []
-    revisions = "".join(f"{line}\n" for line in [tip, *(f"^{commit}" for commit in (*known, *fetched))])
+    revisions = "".join(f"{line}\n" for line in [*tips, *(f"^{commit}" for commit in (*known, *fetched))])
     others = ("--not", "--exclude=origin/orch-ci/*", "--remotes=origin")
     lines = repository.text("rev-list", "--parents", "--stdin", *others, stdin=revisions.encode()).splitlines()
-    return Stretch(tip, {commit: parents for commit, *parents in map(str.split, lines)})
+    return Stretch(tips, {commit: parents for commit, *parents in map(str.split, lines)})
 
 
 def new_texts(repository: Repository, stretch: Stretch) -> Iterator[tuple[str, str]]:
@@ -51,7 +51,7 @@ def new_texts(repository: Repository, stretch: Stretch) -> Iterator[tuple[str, s
 
 
 def wrap(repository: Repository, stretch: Stretch) -> Parcel:
-    revisions = "".join(f"{line}\n" for line in [stretch.tip, *(f"^{commit}" for commit in stretch.boundary)])
+    revisions = "".join(f"{line}\n" for line in [*stretch.tips, *(f"^{commit}" for commit in stretch.boundary)])
     return Parcel(stretch.boundary, repository.git("pack-objects", "--revs", "--stdout", stdin=revisions.encode()))
 
 

@@ -15,7 +15,7 @@ from orch_ci.engine.scheduling.audience import Watcher
 from orch_ci.engine.scheduling.readiness import ALREADY_MADE
 from orch_ci.engine.tasks.results import StageResult, TaskResult
 from orch_ci.report.style import paint
-from orch_ci.report.tasks import heading, stage_label, stage_line
+from orch_ci.report.tasks import heading, refuses, stage_label, stage_line
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -31,7 +31,7 @@ class LogProgress(Watcher):
         if stage.state == "running":
             self.note(f"{stage_label(stage)}: started" + (f", attempt {stage.attempts}" if stage.attempts > 1 else ""))
         elif stage.state in ("success", "failed"):
-            verb = "passed" if stage.state == "success" else "failed"
+            verb = "failed" if stage.state == "failed" else "answered" if refuses(stage) else "passed"
             said = f": {stage.summary}" if stage.summary else ""
             self.note(f"{stage_label(stage)}: {verb} in {stage.seconds:.1f} s{said}")
 
@@ -56,6 +56,9 @@ class LiveProgress(LogProgress):
 
     def began(self, task: TaskResult) -> None:
         self._heading, self._stages = heading(task), {stage.id: stage for stage in task.stages}
+
+    def reshaped(self, task: TaskResult) -> None:
+        self.began(task)
 
     def changed(self, stage: StageResult) -> None:
         self._since[stage.id] = time.monotonic()

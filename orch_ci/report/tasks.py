@@ -23,6 +23,7 @@ _MARKS = {
     "running": "…",
     "retrying": "…",
 }
+_BRIEFS = {"handoff": "Handoff", "uat": "To check by hand"}
 _FINDINGS_SHOWN = 20
 _LOG_LINES_SHOWN = 15
 
@@ -34,13 +35,19 @@ def heading(task: TaskResult) -> str:
 
 
 def stage_label(stage: StageResult) -> str:
-    who = ", ".join(filter(None, [stage.agent if stage.agent != stage.id else None, stage.backend]))
+    who = ", ".join(filter(None, [None if stage.id.rpartition("#")[2] == stage.agent else stage.agent, stage.backend]))
     return f"{stage.id} ({who})" if who else stage.id
 
 
+def refuses(stage: StageResult) -> bool:
+    """A panel's reviewer has done its job by answering, whatever it said."""
+    return bool(stage.agent) and stage.outputs.get("approved") is False
+
+
 def stage_line(stage: StageResult, width: int, mark: str = "") -> str:
-    meaning = "warning" if stage.warning else stage.state
-    mark = mark or ("!" if stage.warning and stage.state == "success" else _MARKS.get(stage.state, "·"))
+    state = "failed" if refuses(stage) else stage.state
+    meaning = "warning" if stage.warning else state
+    mark = mark or ("!" if stage.warning and state == "success" else _MARKS.get(state, "·"))
     time = f"{stage.seconds:.1f} s" if stage.attempts else ""
     notes = [stage.summary, stage.warning if stage.warning != stage.summary else ""]
     notes.append(count(stage.attempts, "attempt") if stage.attempts > 1 else "")
@@ -81,6 +88,11 @@ def _own_sections(task: TaskResult, whole: bool) -> list[list[str]]:
         [stage_line(stage, width) for stage in stages],
         list(_findings(task.findings, None if whole else _FINDINGS_SHOWN)),
         *(_outputs(stage) for stage in stages if whole),
+        *(
+            _quoted(title, str(stage.outputs.get(name, "")).splitlines())
+            for stage in stages
+            for name, title in _BRIEFS.items()
+        ),
         *(_log(stage, whole) for stage in stages if stage.state == "failed" and _log_says_more(stage, task)),
         [f"{paint('warning', 'warning')}: {paint(each)}" for each in task.warnings if each not in of_stages],
     ]
@@ -119,7 +131,9 @@ def _findings(findings: Sequence[Finding], most: int | None) -> Iterator[str]:
 
 def _outputs(stage: StageResult) -> list[str]:
     shown = {
-        name: value for name, value in stage.outputs.items() if name not in (*REMARKS, "approved", "score", "proved")
+        name: value
+        for name, value in stage.outputs.items()
+        if name not in (*REMARKS, *_BRIEFS, "approved", "score", "proved")
     }
     lines = [f"{name}: {_on_one_line(value)}" for name, value in shown.items() if value not in (None, "", [])]
     return _quoted(f"{stage.id} gave", "\n".join(lines).splitlines())

@@ -126,7 +126,6 @@ def test_a_record_of_format_1_opens_whole(shop, folder):
     assert [task["state"] for task in tasks] == ["waiting", "dead_letter", "success"]
     assert stage(tasks[1], "test")["log"] == "2 tests failed"
     assert stage(tasks[2], "test")["outputs"] == {"coverage": 93}
-    # A later version may word its pages otherwise.
-    assert len(shop.json("state", "verify", "--repair")["verified"]) == 3
+    assert len(shop.json("state", "verify")["verified"]) == 3
     shop.json("state", "export", "all.json")
     assert shop.json("cancel", tasks[0]["task_id"])["state"] == "cancelled"

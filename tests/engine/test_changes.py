@@ -192,9 +192,3 @@ def test_a_null_pipeline_runs_the_checks_only(repo):
     task = repo.run()
     assert (task["pipeline"], task["warnings"]) == (None, [])
     assert "secrets" in task["stages_completed"]
-
-
-def test_a_stage_that_this_version_cannot_run_is_refused_and_never_passed(repo):
-    repo.pipeline(note("a"), {"id": "b", "builtin": "discovery"})
-    assert "cannot run" in repo.error("run", "--pipeline", "own", exits=6)
-    assert repo.noted("ran") == []

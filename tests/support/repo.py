@@ -18,7 +18,7 @@ from orch_ci.bundled import SCHEMAS
 
 ORCH_CI = [sys.executable, "-m", "orch_ci"]
 SCHEMA_OF = {"route": "route", "status": "status", "validate": "validate", "init": "init"} | dict.fromkeys(
-    ["run", "show", "resume", "retry", "approve", "reject", "cancel"], "task"
+    ["run", "orchestrate", "show", "resume", "retry", "approve", "reject", "cancel"], "task"
 )
 
 

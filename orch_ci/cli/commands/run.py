@@ -3,22 +3,20 @@ from typing import Any
 
 import click
 
-from orch_ci.cli.running import emit_task, run_and_report, running_options
+from orch_ci.cli.pushing import workspace_to_record
+from orch_ci.cli.running import emit_task, manner_options, mode_of, run_and_report, running_options
 from orch_ci.cli.work_options import read_order, work_options
 from orch_ci.engine.desk import Desk
 from orch_ci.engine.tasks.definition import Options
 from orch_ci.engine.workspace import open_workspace
-from orch_ci.report.tasks import forecast_text
-from orch_ci.system.environment import in_ci
+from orch_ci.report.tasks import forecast_text, task_text
 
 
 @click.command("run")
 @work_options
-@click.option("--backend", metavar="NAME", help="Have this back end play every role.")
-@click.option("--autonomous", "--afk", is_flag=True, help="Ask nothing. This is the default when CI is set.")
+@manner_options
 @click.option("--fix", is_flag=True, help="Let an agent mend what fails in a change, on a branch of its own.")
-@click.option("--strict", is_flag=True, help="Make every warning a failure.")
-@click.option("--fresh", is_flag=True, help="Start anew, even if this work has been run before.")
+@click.option("--defer", is_flag=True, help="Record the task and run nothing, to spread it over jobs with matrix.")
 @click.option("--dry-run", is_flag=True, help="Show the stages that would run, and why the others would not.")
 @running_options
 def command(
@@ -27,6 +25,7 @@ def command(
     fix: bool,
     strict: bool,
     fresh: bool,
+    defer: bool,
     dry_run: bool,
     push: bool,
     jobs: int,
@@ -45,9 +44,13 @@ def command(
     orch-ci run --backend mine "Fix the crash on an empty file"
     """
     order = read_order(work)
-    options = Options("afk" if autonomous or in_ci() else "hitl", backend, fix, strict)
-    if not dry_run:
+    options = Options(mode_of(autonomous), backend, fix, strict)
+    if dry_run:
+        with open_workspace(Path.cwd(), config) as workspace:
+            emit_task(output, Desk(workspace).forecast(order, options), forecast_text)
+    elif defer:
+        with workspace_to_record(config, push) as workspace:
+            emit_task(output, Desk(workspace).defer(order, options, fresh=fresh), task_text)
+    else:
         return run_and_report(lambda desk: desk.run(order, options, fresh=fresh), push, jobs, config, output)
-    with open_workspace(Path.cwd(), config) as workspace:
-        emit_task(output, Desk(workspace).forecast(order, options), forecast_text)
     return 0

@@ -1,9 +1,11 @@
 """What a stage can know of its task: the values in its expressions, and its inputs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+
+import msgspec
 
 from orch_ci.config.expressions import holds
 from orch_ci.config.globs import Globs
@@ -13,6 +15,7 @@ from orch_ci.config.table import Table
 from orch_ci.engine.tasks.definition import Definition
 from orch_ci.engine.tasks.merging import join_values
 from orch_ci.git.change import Change
+from orch_ci.planning.plan import PLAN, Plan
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,19 @@ class Facts:
     # Of earlier stages only: what a parallel stage has given so far is a matter of chance.
     outputs: Mapping[str, Mapping[str, Any]]
     error_context: str = ""
+    last_answer: Mapping[str, Any] = field(default_factory=dict)  # The stage's own, if that was sent back.
+    new_roles: Mapping[str, str] = field(default_factory=dict)  # The files of a team that this task has written.
+
+    @cached_property
+    def plan(self) -> Plan | None:
+        try:
+            return msgspec.convert(self.given(PLAN), Plan)
+        except msgspec.ValidationError:  # A pipeline with no for_each may call any text its plan.
+            return None
+
+    def given(self, name: str) -> Any:
+        """An earlier stage's output, whether or not it is among this stage's inputs."""
+        return self._by_name.get(name)
 
     def holds(self, expression: str) -> bool:
         names = {**self.standing.names, "stage_outputs": {**self._by_name, **self.outputs}}

@@ -6,13 +6,14 @@ from itertools import count
 
 from orch_ci.config.validation import tighten
 from orch_ci.engine.intake.orders import Routed, route_work, workflow_run
-from orch_ci.engine.intake.preparation import define, readiness_for
+from orch_ci.engine.intake.preparation import define
 from orch_ci.engine.project import Project
 from orch_ci.engine.scheduling import policy
 from orch_ci.engine.scheduling.audience import Watcher
 from orch_ci.engine.scheduling.briefing import failure_report
 from orch_ci.engine.scheduling.progress import Progress
-from orch_ci.engine.tasks.definition import Definition, Options
+from orch_ci.engine.scheduling.readiness import readiness_for
+from orch_ci.engine.tasks.definition import ORCHESTRATE, Definition, Options
 from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.tasks.task import Event, Task
@@ -25,11 +26,12 @@ from orch_ci.state.store import OvertakenError
 from orch_ci.system.environment import in_ci
 
 
-def runnable(routed: Routed, options: Options) -> Definition:
+def runnable(routed: Routed, options: Options, *, deferred: bool = False) -> Definition:
     """Raises now, before anything is recorded, if the work could not be run."""
     tighten(routed.project.validation, options.strict).require_ok()
     definition = define(routed, options)
-    readiness_for(routed.project, definition).require_backends()
+    if not deferred:
+        readiness_for(routed.project, definition).require_backends()
     return definition
 
 
@@ -59,16 +61,16 @@ def admit(project: Project, definition: Definition, *, fresh: bool = False) -> s
 def _carry_over(old: Journal, new: Journal, project: Project) -> None:
     """What an ended task found out about the same change still holds, and is not paid for again."""
     definition = new.task.definition
-    if definition.subtasks or definition.options.fix or definition.demands.approvers:
+    if definition.subtasks or definition.options.fix or definition.demands.approvers or old.task.units:
         return
     doubted = policy.doubted(old.task)
     stale = {*doubted, *readiness_for(project, definition).course.pipeline.descendants(doubted)}
     progress = Progress(new, Watcher())
     for name in old.task.named("success"):
-        if name not in stale and (result := old.task.stages[name].last):
+        if name in new.task.stages and name not in stale and (result := old.task.stages[name].last):
             progress.move(Event(stage=name, state="running", cause=f"its result is taken from {old.task.id}"))
             new.keep(name, old.yield_of(name), old.log_of(name), failed=False)
-            progress.move(replace(result, seconds=0.0, usage=None))
+            progress.move(replace(result, seconds=0.0, usage=None, alone=False))
 
 
 def second_try(project: Project, task_id: str) -> Definition:
@@ -79,6 +81,8 @@ def second_try(project: Project, task_id: str) -> Definition:
     require_commits(project, task, old.start)
     change = Change(old.base, old.base, (), ()) if old.request else read_change(repository, old.base, old.start)
     routed = route_work(project, Work(repository.root, change, old.request, old.overrides), old.options, task_id)
+    if old.route.pipeline == ORCHESTRATE:  # Routing had no say in it.
+        routed = replace(routed, decision=replace(routed.decision, route=old.route, demands=old.demands))
     definition = runnable(routed, old.options)
     return replace(
         definition,

@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
-from orch_ci.agents.casting import Casting
 from orch_ci.config.expressions import names_in
 from orch_ci.config.pipeline import Stage
 from orch_ci.engine.course.chart import chart_course
 from orch_ci.engine.course.facts import Facts, Standing
 from orch_ci.engine.intake.orders import Routed
 from orch_ci.engine.project import Project
-from orch_ci.engine.scheduling.readiness import Readiness
+from orch_ci.engine.scheduling.readiness import readiness_for
 from orch_ci.engine.tasks.definition import Definition, Options
 from orch_ci.engine.tasks.results import TaskResult, describe
 from orch_ci.engine.tasks.task import Event, apply, now, replay
@@ -52,18 +51,6 @@ def define(routed: Routed, options: Options, *, dry: bool = False) -> Definition
         max_retries=project.settings.retry.max_retries if max_retries is None else max_retries,
         warnings=tuple(_warnings(project, work)),
     )
-
-
-def readiness_for(project: Project, definition: Definition) -> Readiness:
-    options = definition.options
-    course = chart_course(
-        definition.route,
-        definition.demands,
-        project.configuration,
-        is_request=bool(definition.request),
-        fix=options.fix,
-    )
-    return Readiness(course, project.settings, Casting(project.settings, project.repository.root, options.backend))
 
 
 def forecast(routed: Routed, options: Options) -> TaskResult:

@@ -15,6 +15,9 @@ class Watcher:
 
     def changed(self, stage: StageResult) -> None: ...
 
+    def reshaped(self, task: TaskResult) -> None:
+        """The task has other stages than it began with."""
+
     def note(self, text: str) -> None: ...
 
 
@@ -24,5 +27,8 @@ class Person(Protocol):
     def choose(self, doubt: str, candidates: Sequence[str]) -> str: ...
 
     def approves(self, what: str, inputs: Mapping[str, Any]) -> bool: ...
+
+    def answer(self, question: str) -> str:
+        """Free text, which may be empty."""
 
     def remedy(self, stage: StageResult, task: TaskResult, choices: Sequence[Remedy]) -> Remedy: ...

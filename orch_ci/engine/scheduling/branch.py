@@ -8,26 +8,20 @@ from orch_ci.engine.project import Project
 from orch_ci.engine.stages.attempt import Edit
 from orch_ci.engine.tasks.task import Task
 from orch_ci.errors import UnavailableError
-from orch_ci.git.change import files_between
 from orch_ci.git.commits import commit_tree, move_branch, require_unused, tree_with, tree_without
 from orch_ci.routing.directives import without_directives
 from orch_ci.wording import series, shorten
 
 
-def overlap(project: Project, task: Task, edit: Edit) -> list[str]:
-    """The files of this edit that a parallel stage has changed since it began."""
-    since = files_between(project.repository, edit.start, task.tip) if edit.start != task.tip else ()
-    return sorted({file.path for file in since} & {file.path for file in edit.files})
-
-
 def commit_edit(project: Project, task: Task, stage: Stage, edit: Edit, summary: str, scratch: Path) -> str:
     repository = project.repository
     tree = edit.tree if edit.start == task.tip else tree_with(repository, task.tip, edit.files, scratch)
-    senders = task.stages[stage.id].feedback_from
+    unit = task.units.get(stage.id)
+    senders = task.stages[unit.stage if unit else stage.id].feedback_from
     asked = without_directives(task.definition.description, project.configuration.agent_names).strip(" \n-:")
     subject = f"Address feedback from {series(senders)}" if senders else asked.partition("\n")[0] or stage.id
     trailers = f"Orch-Task: {task.id}\nOrch-Stage: {stage.id}"
-    paragraphs = [shorten(subject, 72), shorten(summary, 500), trailers]
+    paragraphs = filter(None, [shorten(edit.subject or subject, 72), shorten(summary, 500), trailers])
     return commit_tree(repository, tree, task.tip, project.redactor.text("\n\n".join(paragraphs)))
 
 

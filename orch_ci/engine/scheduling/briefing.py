@@ -1,34 +1,73 @@
-"""Gather, from the record and from git, the facts that a stage starts with."""
+"""Gather, from the record and from git, the task's course as it stands and the facts that a stage starts with."""
 
+from posixpath import basename
+
+from orch_ci.agents.instructions import as_written
+from orch_ci.agents.team import read_team
 from orch_ci.config.pipeline import Stage
-from orch_ci.engine.course.chart import Course
+from orch_ci.engine.course.course import Course
 from orch_ci.engine.course.facts import Facts, Standing
+from orch_ci.engine.course.handover import Handover
 from orch_ci.engine.project import Project
+from orch_ci.engine.scheduling.readiness import Readiness, readiness_for
 from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.results import last_lines
-from orch_ci.git.change import read_change
+from orch_ci.engine.tasks.task import Event
+from orch_ci.git.change import files_between, read_change
 
 
 class Briefing:
-    def __init__(self, project: Project, course: Course, journal: Journal) -> None:
+    def __init__(self, project: Project, journal: Journal) -> None:
         self._project = project
-        self._pipeline = course.pipeline
         self._journal = journal
         self._standing: Standing | None = None
+        self._charted = journal.task
+        self._readiness = readiness_for(project, journal.task.definition, journal.task.units.values())
+
+    @property
+    def readiness(self) -> Readiness:
+        task = self._journal.task
+        if task.units is not self._charted.units or task.definition is not self._charted.definition:
+            self._charted, self._standing = task, None
+            self._readiness = readiness_for(self._project, task.definition, task.units.values())
+        return self._readiness
+
+    @property
+    def course(self) -> Course:
+        return self.readiness.course
 
     def facts(self, stage: Stage) -> Facts:
-        journal, earlier = self._journal, self._pipeline.ancestors[stage.id]
-        definition, tip = journal.task.definition, journal.task.tip
-        if not self._standing or self._standing.change.head != tip:
-            change = read_change(self._project.repository, definition.base, tip)
-            self._standing = Standing(definition, change, self._project.configuration.table)
-        outputs = {name: journal.outputs_of(name) for name in journal.task.stages if name in earlier}
-        return Facts(self._standing, self._pipeline, outputs, self._what_went_wrong(stage))
+        journal, pipeline = self._journal, self.course.pipeline
+        task, run = journal.task, journal.task.stages[stage.id]
+        if not self._standing or self._standing.change.head != task.tip:
+            change = read_change(self._project.repository, task.definition.base, task.tip)
+            self._standing = Standing(task.definition, change, self._project.configuration.table)
+        outputs = {name: journal.outputs_of(name) for name in task.stages if name in pipeline.ancestors[stage.id]}
+        last_answer = journal.yield_of(stage.id).outputs if run.feedback_from or run.retries else {}
+        return Facts(self._standing, pipeline, outputs, self._what_went_wrong(stage), last_answer, self._new_roles())
+
+    def handover(self, stage: Stage, facts: Facts) -> Event:
+        journal, task = self._journal, self._journal.task
+        team = read_team(facts.new_roles) if facts.new_roles else self._project.instructions.team()
+        roles = self._project.configuration.table.agent_resolution
+        findings = (each for name in task.stages[stage.id].feedback_from for each in journal.yield_of(name).findings)
+        handover = Handover(self.course.moulds[stage.id], self.course, task, facts, team, roles)
+        return handover.event([finding.file for finding in findings if finding.file])
+
+    def _new_roles(self) -> dict[str, str]:
+        onboarding, repository = self._journal.task.onboarding, self._project.repository
+        return {
+            basename(file.path).removesuffix(".md"): as_written(repository.blob(file.blob))
+            for commit in (onboarding.commits if onboarding else ())
+            for file in files_between(repository, f"{commit}^", commit)
+            if file.is_file
+        }
 
     def _what_went_wrong(self, stage: Stage) -> str:
-        task = self._journal.task
+        task, unit = self._journal.task, self.course.units.get(stage.id)
         run = task.stages[stage.id]
-        sources = [*run.feedback_from, *([stage.id] if run.retries else [])]
+        sent_to_its_stage = task.stages[unit.stage].feedback_from if unit else ()
+        sources = [*sent_to_its_stage, *run.feedback_from, *([stage.id] if run.retries else [])]
         reports = (failure_report(self._journal, name) for name in dict.fromkeys(sources))
         return "\n\n".join(filter(None, [task.definition.error_context, *reports]))
 
@@ -36,6 +75,8 @@ class Briefing:
 def failure_report(journal: Journal, stage: str) -> str:
     """A stage's latest failure, for whoever must put it right."""
     failure = next(event for event in reversed(journal.task.failures) if event.stage == stage)
-    findings = [f"{each.place} {each.severity}: {each.message}".strip() for each in journal.yield_of(stage).findings]
-    details = findings or [last_lines(journal.log_of(stage))]
-    return "\n".join([f"The stage {stage} failed with {failure.error_kind}: {failure.cause}", *details]).strip()
+    given = journal.yield_of(stage)
+    findings = [f"{each.place} {each.severity}: {each.message}".strip() for each in given.findings]
+    details = [*filter(None, [str(given.outputs.get("assessment") or "")]), *findings]
+    heading = f"The stage {stage} failed with {failure.error_kind}: {failure.cause}"
+    return "\n".join([heading, *(details or [last_lines(journal.log_of(stage))])]).strip()

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from orch_ci.config.pipeline import Stage
-from orch_ci.engine.course.chart import Course
+from orch_ci.engine.course.course import Course
 from orch_ci.engine.project import Project
 from orch_ci.engine.scheduling.audience import Person, Remedy
 from orch_ci.engine.scheduling.briefing import Briefing
-from orch_ci.engine.scheduling.policy import round_of_feedback
+from orch_ci.engine.scheduling.policy import feedback_target, round_of_feedback
 from orch_ci.engine.scheduling.progress import Progress
 from orch_ci.engine.stages.check import READING_CHECKS
+from orch_ci.engine.stages.discussion import QUESTIONS
 from orch_ci.engine.tasks import decisions
 from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.task import Event
@@ -23,12 +24,27 @@ _FOR_A_REVIEW: tuple[Remedy, ...] = ("fix", "accept", "abort")
 @dataclass(frozen=True)
 class Oversight:
     project: Project
-    course: Course
     journal: Journal
     briefing: Briefing
     progress: Progress
     unattended: bool
     person: Person | None
+
+    @property
+    def course(self) -> Course:
+        return self.briefing.course
+
+    def why_not(self, stage: Stage) -> Event | None:
+        if stage.builtin != "discussion" or (self.person and self.course.is_request):
+            return None
+        return Event(stage=stage.id, state="skipped", cause="nobody is there to ask")
+
+    def interview(self, stage: Stage) -> dict[str, str]:
+        """What the person says in a discussion, by topic."""
+        if stage.builtin != "discussion" or not self.person:
+            return {}
+        self.journal.save()
+        return {topic: self.person.answer(question) for topic, question in QUESTIONS.items()}
 
     def clears(self, stage: Stage) -> bool:
         """Whether the stage may start. If not, it now waits, with any others that are ready beside it."""
@@ -75,6 +91,8 @@ class Oversight:
         mender = self._mender(stages[stage.id])
         choices = (_FOR_A_REVIEW if mender else _FOR_A_REVIEW[1:]) if refused else _FOR_A_FAILURE
         remedy, who = self.person.remedy(stage, result, choices), user_name(self.project.repository)
+        if remedy == "retry" and self.course.job(stage.id) == "trial":  # The same draft would fail the same way.
+            remedy = "fix"
         if remedy == "retry":
             events = [Event(stage=stage.id, state="retrying", cause=f"{who} asked for it")]
         elif remedy == "fix" and mender:
@@ -98,10 +116,14 @@ class Oversight:
         return True
 
     def _mender(self, review: Stage) -> str | None:
-        """The last stage before this review that may edit."""
+        """The target of its feedback loop, or else the last agent before this review that may edit."""
         pipeline, course = self.course.pipeline, self.course
+        if target := feedback_target(review, self.journal.task.stages[review.id], course):
+            return target
         editors = [
-            each.id for each in pipeline.in_order if each.id in pipeline.ancestors[review.id] and course.edits(each)
+            each.id
+            for each in pipeline.in_order
+            if each.id in pipeline.ancestors[review.id] and each.agent and course.edits(each)
         ]
         return (course.units[editors[-1]].stage if editors[-1] in course.units else editors[-1]) if editors else None
 

@@ -1,10 +1,11 @@
 """What follows a failure: another try, a round of feedback, a warning, or the end. All pure."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from orch_ci.config.pipeline import Pipeline, Stage
 from orch_ci.config.settings import RetryPolicy
-from orch_ci.engine.course.chart import Course
+from orch_ci.engine.course.course import Course
 from orch_ci.engine.tasks.states import TaskState
 from orch_ci.engine.tasks.task import Event, StageRun, Task
 from orch_ci.wording import count, series
@@ -68,7 +69,7 @@ def excuse(stage: Stage, run: StageRun, course: Course) -> Event | None:
     return Event(stage=stage.id, state="skipped", cause=said, warning=said, error_kind=failure.error_kind)
 
 
-def send_back(task: Task, course: Course) -> list[Event]:
+def send_back(task: Task, course: Course, is_ours: Callable[[str], bool] = lambda _: True) -> list[Event]:
     """One round of feedback, for all the failures that share a target. Asked only when no stage is running."""
     pipeline, failed = course.pipeline, task.named("failed")
     senders: dict[str, list[str]] = {}
@@ -76,15 +77,23 @@ def send_back(task: Task, course: Course) -> list[Event]:
         stage, run = pipeline.by_id[name], task.stages[name]
         if has_rounds_left(stage, run, course):
             senders.setdefault(feedback_target(stage, run, course) or "", []).append(name)
-    hopeless = set(failed).difference(*senders.values())
+    hopeless = set(failed).difference(*senders.values()) | {name for name in task.stages if not is_ours(name)}
     rounds = (round_of_feedback(task, course, target, names) for target, names in senders.items())
-    # A round must not wipe out a failure that is final.
+    # A round must not wipe out a failure that is final, or reach into another runner's work.
     return next((events for events in rounds if hopeless.isdisjoint(event.stage for event in events)), [])
 
 
 def round_of_feedback(task: Task, course: Course, target: str, senders: list[str]) -> list[Event]:
     """Reopen the target and all that follows it."""
     targets = course.instances_of(target) or [target]
+
+    def is_spent(name: str) -> bool:
+        """A team is written once, and a stage that is reopened hands its work out anew."""
+        if not course.is_late_unit(name):
+            return course.job(name) == "onboarding" and task.stages[name].state == "success"
+        stage = task.stages[course.units[name].stage]
+        return stage.state != "pending" or name not in stage.units
+
     return [
         Event(
             stage=name,
@@ -94,7 +103,25 @@ def round_of_feedback(task: Task, course: Course, target: str, senders: list[str
             feedback_from=tuple(senders) if name in targets else (),
         )
         for name in [*targets, *course.pipeline.descendants(targets)]
-        if task.stages[name].state != "pending"
+        if task.stages[name].state != "pending" and not is_spent(name)
+    ]
+
+
+def is_hopeless(name: str, task: Task, course: Course) -> bool:
+    """Whether this stage, or one that it needs, has failed for good. Asked once retries have been settled."""
+    stages, involved = course.pipeline.by_id, {name, *course.pipeline.ancestors[name]}
+    failed = involved.intersection(task.named("failed"))
+    return any(not has_rounds_left(stages[each], task.stages[each], course) for each in failed)
+
+
+def left_undone(task: Task, course: Course) -> list[Event]:
+    """Skip the units that needed one which failed. Their own stage stays unfinished, as does all that follows it."""
+    failed = [name for name in task.named("failed") if course.is_late_unit(name)]
+    return [
+        Event(stage=name, state="skipped", cause=f"not run: it needs {course.units[blocker].name}, which failed")
+        for name in task.named("pending")
+        for blocker in [each for each in failed if each in course.pipeline.ancestors[name]][:1]
+        if course.is_late_unit(name)
     ]
 
 
@@ -118,7 +145,7 @@ def to_roll_back(task: Task, course: Course) -> list[str]:
     """The stages that ask for their commits to be undone, and have failed or could not mend what they were sent."""
     stages, failed = course.pipeline.by_id, task.named("failed")
     targets = [loop.target_stage for name in failed if (loop := stages[name].feedback_loop)]
-    at_fault = {*failed, *targets, *(name for target in targets for name in course.instances_of(target))}
+    at_fault = {*failed, *targets, *(name for target in targets for name in course.units_of(target))}
     return [
         name
         for name, stage in stages.items()

@@ -1,6 +1,6 @@
 """Move a stage, and with it the task, whose state follows from its stages'."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from orch_ci.config.pipeline import Pipeline
@@ -19,7 +19,6 @@ class Progress:
         self._journal = journal
         self._watcher = watcher
         self._runner = this_runner()
-        self._outlines = {stage.id: stage for stage in journal.task.definition.stages}
 
     def move(self, event: Event) -> None:
         name = event.stage or ""
@@ -30,6 +29,8 @@ class Progress:
             )
         if event.state in ("running", "retrying"):
             event = replace(event, runner=self._runner)
+        if self._journal.shared and "running" in (event.state, self._journal.task.stages[name].state):
+            event = replace(event, alone=True)
         if event.state != "retrying":
             self.resume_running(f"{name} is {event.state}")
         self._journal.add(event)
@@ -39,14 +40,18 @@ class Progress:
         elif event.state == "retrying" and task.state == "running" and not task.named("running"):
             self._task("failed", f"{name} failed")
             self._task("retrying", event.cause)
-        self._watcher.changed(describe_stage(task, self._outlines[name], Yield(), ""))
+        if event.units or event.reroute:
+            self._watcher.reshaped(self._journal.result())
+        given = self._journal.yield_of(name) if event.state == "success" else Yield()
+        for stage in (stage for stage in task.outline if stage.id == name):
+            self._watcher.changed(describe_stage(task, stage, given, ""))
 
-    def reopen(self, pipeline: Pipeline) -> None:
-        """For a runner that has just taken the task up."""
+    def reopen(self, pipeline: Pipeline, ours: Container[str]) -> None:
+        """For a runner that has just taken these stages up."""
         if self._journal.task.state == "failed":
             for event in run_again(self._journal.task, pipeline):
                 self.move(event)
-        for name in self._journal.task.named("running"):
+        for name in filter(ours.__contains__, self._journal.task.named("running")):
             self.move(Event(stage=name, state="pending", cause="its runner was cut off", reset="interrupted"))
 
     def resume_running(self, cause: str) -> None:

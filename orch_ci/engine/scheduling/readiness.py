@@ -1,14 +1,18 @@
 """Whether a stage whose turn has come runs, and if not, why."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from orch_ci.agents.casting import Casting
 from orch_ci.config.expressions import ExpressionError
 from orch_ci.config.pipeline import Stage
 from orch_ci.config.settings import Settings
-from orch_ci.engine.course.chart import Course
+from orch_ci.engine.course.chart import chart_course
+from orch_ci.engine.course.course import Course
 from orch_ci.engine.course.facts import Facts
+from orch_ci.engine.project import Project
 from orch_ci.engine.stages.command import PROJECT_COMMANDS, command_of
+from orch_ci.engine.tasks.definition import Definition, Unit
 from orch_ci.engine.tasks.task import Event, Task
 from orch_ci.errors import UnavailableError
 
@@ -21,13 +25,18 @@ class Readiness:
     settings: Settings
     casting: Casting
 
-    def require_backends(self) -> None:
+    def require_backends(self, is_ours: Callable[[str], bool] = lambda _: True) -> None:
         """Before the first stage, so that a task is not left half done for want of one."""
-        for stage in self.course.pipeline.stages:
+        for stage in (*self.course.pipeline.stages, *map(self.course.moulds.__getitem__, sorted(self.course.late))):
             edits = self.course.edits(stage)
-            if not stage.agent or (stage.id in self.course.done_by_author and not edits):
+            if (
+                not stage.agent
+                or stage.optional
+                or not is_ours(stage.id)
+                or (stage.id in self.course.done_by_author and not edits)
+            ):
                 continue
-            if not self.casting.available(stage.agent) and edits and not stage.optional:
+            if not self.casting.available(self.course.cast_as(stage, self.settings), edits=edits) and edits:
                 raise UnavailableError(
                     f"The stage {stage.id} edits code, and no back end plays {stage.agent}. "
                     "Name one with --backend, or under agents in configurations/orch-ci.yml."
@@ -48,9 +57,10 @@ class Readiness:
         except ExpressionError as error:
             cause = f"its condition cannot be decided: {error}"
             return Event(stage=stage.id, state="failed", cause=cause, error_kind="validation_error")
-        if stage.agent and not self.casting.names(stage.agent):
-            missed = "not reviewed" if self.course.reviews(stage) else "not run"
-            return skip(f"{missed}: no back end plays {stage.agent}", warn=True)
+        if stage.agent and (absent := self._absent(stage)):
+            if self.course.edits(stage) and not stage.optional:  # A member of the team, whom nobody could foresee.
+                return Event(stage=stage.id, state="failed", cause=absent, error_kind="validation_error")
+            return skip(f"{'not reviewed' if self.course.reviews(stage) else 'not run'}: {absent}", warn=True)
         return skip(unset) if (unset := self._unset(stage)) else None
 
     def over_budget(self, stage: Stage, task: Task) -> Event | None:
@@ -67,6 +77,17 @@ class Readiness:
                 return Event(stage=stage.id, state="failed", cause=cause, error_kind="budget_exceeded")
         return None
 
+    def _absent(self, stage: Stage) -> str | None:
+        """A role that has back ends, and cannot do without them, fails when it is called."""
+        role = self.course.cast_as(stage, self.settings)
+        if not self.casting.names(role):
+            return f"no back end plays {stage.agent}"
+        try:
+            self.casting.available(role, edits=self.course.edits(stage))
+        except UnavailableError as error:
+            return str(error) if stage.optional else None
+        return None
+
     def _unset(self, stage: Stage) -> str | None:
         commands = self.settings.commands
         if stage.check in PROJECT_COMMANDS:
@@ -76,3 +97,12 @@ class Readiness:
         if stage.check == "regression-test" and not (commands.test_files or commands.test):
             return "commands.test is not set"
         return None
+
+
+def readiness_for(project: Project, definition: Definition, units: Iterable[Unit] = ()) -> Readiness:
+    options, is_request = definition.options, bool(definition.request)
+    course = chart_course(
+        definition.route, definition.demands, project.configuration, is_request=is_request, fix=options.fix
+    )
+    casting = Casting(project.settings, project.repository.root, options.backend)
+    return Readiness(course.with_units(units), project.settings, casting)

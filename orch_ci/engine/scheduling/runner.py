@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from orch_ci.engine.intake.admission import require_commits
-from orch_ci.engine.intake.preparation import readiness_for
 from orch_ci.engine.project import Project
 from orch_ci.engine.scheduling import branch
 from orch_ci.engine.scheduling.audience import Person, Watcher
@@ -14,12 +13,14 @@ from orch_ci.engine.scheduling.briefing import Briefing
 from orch_ci.engine.scheduling.crew import Crew
 from orch_ci.engine.scheduling.oversight import Oversight
 from orch_ci.engine.scheduling.progress import Progress
+from orch_ci.engine.scheduling.readiness import readiness_for
+from orch_ci.engine.scheduling.remit import NOTHING, WHOLE, Remit
 from orch_ci.engine.scheduling.scheduler import Scheduler
 from orch_ci.engine.stages.worksite import Worksite
 from orch_ci.engine.tasks.claims import is_claimed
 from orch_ci.engine.tasks.definition import Mode
 from orch_ci.engine.tasks.journal import Journal
-from orch_ci.engine.tasks.task import now
+from orch_ci.engine.tasks.task import Task, now
 from orch_ci.errors import InvalidConfigurationError
 from orch_ci.state.store import OvertakenError
 
@@ -34,26 +35,30 @@ class Runner:
     watcher: Watcher = field(default_factory=Watcher)
     person: Person | None = None
 
-    def run(self, project: Project, task_id: str, mode: Mode | None = None) -> None:
+    def run(self, project: Project, task_id: str, mode: Mode | None = None, remit: Remit = WHOLE) -> None:
         """Go on with the task until it ends or must wait. If another process has it, see it through."""
         arrived = now()
-        with self.alone(project, task_id):
+        with self.alone(project, task_id, remit):
             while True:
-                journal = self._unclaimed(project, task_id)
+                journal = self._unclaimed(project, task_id, remit)
                 task = journal.task
                 # A failure that came while we waited is this run's answer too.
-                if task.has_ended or (task.state == "failed" and task.updated_at > arrived):
+                if task.has_ended or (task.state == "failed" and (task.updated_at > arrived or remit == NOTHING)):
                     return branch.catch_up(project, task)
+                if remit == NOTHING and is_claimed(
+                    task, task.stages, project.store, project.settings.state.lease_seconds
+                ):
+                    return None
                 with suppress(OvertakenError):  # Then it was cancelled, or another runner was quicker.
-                    return self._drive(project, journal, mode or task.definition.options.mode)
+                    return self._drive(project, journal, mode or task.definition.options.mode, remit)
 
-    def alone(self, project: Project, task_id: str) -> AbstractContextManager[None]:
-        return project.local.sole_runner(task_id, lambda: self._say_waiting(task_id))
+    def alone(self, project: Project, task_id: str, remit: Remit = WHOLE) -> AbstractContextManager[None]:
+        return project.local.sole_runner(task_id, lambda: self._say_waiting(task_id), _share(remit))
 
-    def _unclaimed(self, project: Project, task_id: str) -> Journal:
+    def _unclaimed(self, project: Project, task_id: str, remit: Remit) -> Journal:
         journal, lease_seconds = Journal.open(project, task_id), project.settings.state.lease_seconds
         for look in count():
-            if not is_claimed(journal.task, project.store, lease_seconds):
+            if not is_claimed(journal.task, _contested(journal.task, remit), project.store, lease_seconds):
                 break
             if not look:
                 self._say_waiting(task_id)
@@ -65,24 +70,39 @@ class Runner:
     def _say_waiting(self, task_id: str) -> None:
         self.watcher.note(f"Another process is running {task_id}. Waiting until it ends, or its claim lapses.")
 
-    def _drive(self, project: Project, journal: Journal, mode: Mode) -> None:
+    def _drive(self, project: Project, journal: Journal, mode: Mode, remit: Remit) -> None:
         definition = journal.task.definition
         readiness = readiness_for(project, definition)
-        course = readiness.course
-        if course.outline != definition.stages:
+        if readiness.course.outline != definition.stages:
             raise InvalidConfigurationError(
                 f"The stages of {definition.route.pipeline} have changed since {definition.id} began. "
-                "Put them back, or start anew with orch-ci run."
+                "Put them back, or start anew with --fresh."
             )
-        readiness.require_backends()
+        if remit != NOTHING:
+            readiness.require_backends(remit.runs)
         require_commits(project, journal.task, journal.task.tip)
-        branch.follow_record(project, journal.task)
+        if not remit.unit:
+            branch.follow_record(project, journal.task)
         self.watcher.began(journal.result())
-        briefing, progress = Briefing(project, course, journal), Progress(journal, self.watcher)
-        person = self.person if mode == "hitl" else None
-        oversight = Oversight(project, course, journal, briefing, progress, mode == "afk", person)
+        briefing, progress = Briefing(project, journal), Progress(journal, self.watcher)
+        person = self.person if mode == "hitl" and remit.whole else None
+        oversight = Oversight(project, journal, briefing, progress, mode == "afk", person)
         if oversight.clears_task():
-            progress.reopen(course.pipeline)
-            with project.local.scratch(definition.id) as scratch, Crew(self.jobs) as crew:
+            ours = set(filter(remit.runs, journal.task.stages)) if remit.unit else journal.task.stages
+            progress.reopen(briefing.course.pipeline, ours)
+            if remit.unit:
+                journal.save()
+            journal.shared = bool(remit.unit)
+            with project.local.scratch(definition.id, _share(remit)) as scratch, Crew(self.jobs) as crew:
                 worksite = Worksite(project, definition, scratch)
-                Scheduler(project, journal, readiness, briefing, progress, oversight, worksite, crew).run()
+                Scheduler(project, journal, remit, briefing, progress, oversight, worksite, crew).run()
+
+
+def _share(remit: Remit) -> str | None:
+    return None if remit.whole else remit.unit or "#"
+
+
+def _contested(task: Task, remit: Remit) -> list[str]:
+    """The stages that this runner must wait for: its own, and those of a runner that has the whole task."""
+    alone = {event.runner for event in task.log if event.alone}
+    return [name for name, run in task.stages.items() if remit.runs(name) or (remit.unit and run.runner not in alone)]

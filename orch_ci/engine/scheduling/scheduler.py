@@ -8,20 +8,23 @@ import time
 from dataclasses import dataclass, field, replace
 
 from orch_ci.config.pipeline import Stage
+from orch_ci.engine.course.course import Course
 from orch_ci.engine.project import Project
 from orch_ci.engine.scheduling import branch, policy
 from orch_ci.engine.scheduling.briefing import Briefing
 from orch_ci.engine.scheduling.crew import Crew
 from orch_ci.engine.scheduling.oversight import Oversight
 from orch_ci.engine.scheduling.progress import Progress
-from orch_ci.engine.scheduling.readiness import Readiness
+from orch_ci.engine.scheduling.remit import Remit, is_due, ready_units
+from orch_ci.engine.scheduling.rerouting import open_pipelines, with_detour
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.engine.stages.worksite import Worksite
+from orch_ci.engine.tasks.grafting import run_in_turn, shared_files
 from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.results import Yield
 from orch_ci.engine.tasks.task import Event, Task
+from orch_ci.git.commits import scratch_commit
 from orch_ci.system.process import Deadline
-from orch_ci.wording import series
 
 _LOOK_UP_SECONDS = 0.5  # How soon a cancellation from another process is seen.
 _FETCH_SECONDS = 5.0  # And one from another machine.
@@ -31,7 +34,7 @@ _FETCH_SECONDS = 5.0  # And one from another machine.
 class Scheduler:
     project: Project
     journal: Journal
-    readiness: Readiness
+    remit: Remit
     briefing: Briefing
     progress: Progress
     oversight: Oversight
@@ -45,54 +48,81 @@ class Scheduler:
     def task(self) -> Task:
         return self.journal.task
 
+    @property
+    def course(self) -> Course:
+        return self.briefing.course
+
     def run(self) -> None:
         while not self.task.has_ended:
             starting = self._advance()
             self._save()
             for attempt in starting:
                 self.crew.start(attempt)
-            if not self.crew.is_idle or self.task.named("retrying"):
+            if not self.crew.is_idle or self._retrying():
                 self._await_results()
-            elif not self._unblock():
+            elif not (self._unblock() if self.remit.whole else self._send_back()):
                 break
         self._save()
 
     def _advance(self) -> list[Attempt]:
         """Settle failures, skip what does not apply, and begin what is ready, in the order of the graph."""
         starting: list[Attempt] = []
-        for stage in self.readiness.course.pipeline.in_order:
-            if len(starting) < self.crew.room and self._is_due(stage) and (attempt := self._begin(stage)):
-                starting.append(attempt)
-            if self.task.stages[stage.id].state == "failed":
-                self._settle(stage)
+        course = None
+        while course is not self.course:  # A stage that hands its work out adds stages.
+            course = self.course
+            for stage in course.pipeline.in_order:
+                if len(starting) < self.crew.room and self._is_due(stage) and (attempt := self._begin(stage)):
+                    starting.append(attempt)
+                if self.task.stages[stage.id].state == "failed" and self.remit.runs(stage.id):
+                    self._settle(stage)
         return starting
 
+    def _retrying(self) -> list[str]:
+        return list(filter(self.remit.runs, self.task.named("retrying")))
+
     def _is_due(self, stage: Stage) -> bool:
-        stages = self.task.stages
-        if stages[stage.id].state == "retrying":
-            return time.monotonic() >= self._retry_at.get(stage.id, 0)
-        return stages[stage.id].state == "pending" and all(stages[need].is_done for need in stage.needs)
+        if self.task.stages[stage.id].state == "retrying":
+            return self.remit.runs(stage.id) and time.monotonic() >= self._retry_at.get(stage.id, 0)
+        return is_due(stage.id, self.task, self.course) and self.remit.settles(stage.id, self.course)
 
     def _begin(self, stage: Stage) -> Attempt | None:
-        facts, run = self.briefing.facts(stage), self.task.stages[stage.id]
-        instead = self.readiness.why_not(stage, self.task, facts) if run.state == "pending" else None
-        instead = instead or (self.readiness.over_budget(stage, self.task) if stage.agent else None)
-        if instead:
-            self.journal.keep(stage.id, Yield(), "", failed=False)
+        readiness, facts, run = self.briefing.readiness, self.briefing.facts(stage), self.task.stages[stage.id]
+        instead = readiness.why_not(stage, self.task, facts) if run.state == "pending" and not run.units else None
+        instead = instead or self.oversight.why_not(stage)
+        if not instead and stage.id in self.course.late and not run.units:
+            instead = self.briefing.handover(stage, facts)
+        elif not instead and not self.remit.runs(stage.id):
+            return None
+        if instead := instead or (readiness.over_budget(stage, self.task) if stage.agent else None):
+            if not instead.units:
+                self.journal.keep(stage.id, Yield(), "", failed=False)
             self.progress.move(instead)
             return None
         if not self.oversight.clears(stage):
             return None
+        answers = self.oversight.interview(stage)
         self.progress.move(Event(stage=stage.id, state="running", cause=f"attempt {run.attempts + 1}"))
         deadline = Deadline(stage.timeout_minutes * 60, time.monotonic(), self.crew.stop)
-        course, casting = self.readiness.course, self.readiness.casting
-        return Attempt(self.project, course, casting, self.worksite, self.task, stage, facts, deadline)
+        detours = open_pipelines(self.task, self.project.configuration) if self.course.plans(stage) else []
+        return Attempt(
+            self.project,
+            self.course,
+            readiness.casting,
+            self.worksite,
+            self.task,
+            stage,
+            facts,
+            deadline,
+            answers,
+            detours,
+        )
 
     def _settle(self, stage: Stage) -> None:
-        run, course = self.task.stages[stage.id], self.readiness.course
+        run, course = self.task.stages[stage.id], self.course
         retries = policy.retry_policy(stage, course, self.project.settings.retry)
         if policy.may_retry(run, retries):
             delay = policy.delay_seconds(retries, run.retries + 1, random.random())
+            delay = max(delay, run.last.retry_after if run.last else 0)
             self._retry_at[stage.id] = time.monotonic() + delay
             cause = f"retry {run.retries + 1} of {retries.max_retries}, in {delay:.1f} s"
             self.progress.move(Event(stage=stage.id, state="retrying", cause=cause))
@@ -100,13 +130,13 @@ class Scheduler:
             self.progress.move(excuse)
 
     def _await_results(self) -> None:
-        waits = [self._retry_at.get(name, 0) - time.monotonic() for name in self.task.named("retrying")]
+        waits = [self._retry_at.get(name, 0) - time.monotonic() for name in self._retrying()]
         patience = min([_LOOK_UP_SECONDS, *(waits if self.crew.room else ())])
         finished = self.crew.finished(max(0.0, patience))
-        if not finished:
-            self._keep_in_touch()
         for attempt, outcome, seconds in finished:
             self._record(attempt, outcome, seconds)
+        if not finished:  # Otherwise the next save does as much.
+            self._keep_in_touch()
 
     def _keep_in_touch(self) -> None:
         """Look for a cancellation, and show other machines that we are alive."""
@@ -132,14 +162,18 @@ class Scheduler:
             usage=attempt.usage if attempt.usage.agent_calls else None,
             backend=attempt.backend,
             reusable=outcome.reusable,
+            retry_after=outcome.retry_after,
         )
-        if edit and (shared := branch.overlap(self.project, self.task, edit)):
-            cause = f"rolled back, to run again in turn: a parallel stage also changed {series(shared, most=3)}"
-            event = replace(event, state="pending", cause=cause, warning=None)
+        repository = self.project.repository
+        if edit and self.course.is_tried(stage.id):
+            event = replace(event, draft=scratch_commit(repository, edit.tree, edit.start))
+        elif edit and (shared := shared_files(repository, edit.start, edit.tree, self.task.tip)):
+            event = run_in_turn(event, shared)
         elif edit:
-            event = replace(
-                event, commit=branch.commit_edit(self.project, self.task, stage, edit, outcome.summary, attempt.folder)
-            )
+            commit = branch.commit_edit(self.project, self.task, stage, edit, outcome.summary, attempt.folder)
+            event = replace(event, commit=commit)
+        elif outcome.detour and event.state == "success":
+            event = with_detour(event, outcome.detour, self.project, self.task)
         self.journal.keep(
             stage.id,
             Yield(outcome.outputs, outcome.findings),
@@ -148,17 +182,29 @@ class Scheduler:
         )
         self.progress.move(event)
 
+    def _send_back(self) -> bool:
+        """A runner of one unit leaves a round that reaches any other to whoever gathers the task."""
+        if self.remit.unit:
+            reopened = policy.send_back(self.task, self.course, self.remit.runs)
+        elif ready_units(self.task, self.course) or self.task.named("running", "retrying"):
+            return False
+        else:
+            reopened = policy.send_back(self.task, self.course)
+        for event in reopened:
+            self.progress.move(event)
+        return bool(reopened)
+
     def _unblock(self) -> bool:
         """Nothing runs and nothing can start. Say whether feedback or a person has changed that."""
-        if reopened := policy.send_back(self.task, self.readiness.course):
-            for event in reopened:
-                self.progress.move(event)
+        if self._send_back():
             return True
         if self.task.named("waiting"):
             return self.oversight.ask_for_stages()
         if self.oversight.ask_about_failures():
             return True
-        undone = policy.to_roll_back(self.task, self.readiness.course)
+        for event in policy.left_undone(self.task, self.course):
+            self.progress.move(event)
+        undone = policy.to_roll_back(self.task, self.course)
         rollback = branch.commit_rollback(self.project, self.task, undone, self.worksite.folder()) if undone else None
         self.progress.conclude(rollback, undone)
         return False
@@ -166,5 +212,5 @@ class Scheduler:
     def _save(self) -> None:
         has_new_commit = self.journal.has_unsaved_commit
         self.journal.save()
-        if has_new_commit:
+        if has_new_commit and self.remit.whole:
             branch.follow_record(self.project, self.task)

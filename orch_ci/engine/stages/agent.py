@@ -1,116 +1,129 @@
 """A stage in which an agent plans, edits or reviews."""
 
+import json
 import os
-import shutil
-from collections.abc import Iterable
-from dataclasses import replace
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from orch_ci.agents.backend import Call
-from orch_ci.agents.prompts import Brief, write_prompt
-from orch_ci.agents.replies import Reply, read_reply
-from orch_ci.config.pipeline import CODE_CHANGES
+from orch_ci.agents.backend import Backend, Call
+from orch_ci.agents.gate import seat
+from orch_ci.agents.prompts import Brief, reply_schema, write_prompt
+from orch_ci.agents.replies import Issue, Reply, read_reply
 from orch_ci.engine.stages.attempt import Attempt, Outcome
+from orch_ci.engine.stages.brief import brief_for, skill_name
 from orch_ci.engine.stages.edits import with_edit
-from orch_ci.git.worktree import INPUTS
-from orch_ci.outcomes import Finding, Usage
-from orch_ci.wording import series
+from orch_ci.outcomes import Finding, StageError, Usage
+from orch_ci.planning.checking import check_plan
+from orch_ci.planning.plan import PLAN
+from orch_ci.wording import count, series
+
+_DONE = re.compile(r"\bTASK_COMPLETE\b")
 
 
 def ask_agent(attempt: Attempt) -> Outcome:
     edits = attempt.course.edits(attempt.stage)
-    with attempt.worksite.private(attempt.task.tip, attempt.set_up if edits else None) as place:
-        brief = _brief(attempt, place.directory)
-        reply = _ask(attempt, brief, place.variables)
-        warnings = [] if brief.skill else [f"the skill {_skill_name(attempt)} was not found"]
+    with attempt.worksite.private(attempt.start, attempt.set_up if edits else None) as place:
+        brief = brief_for(attempt, place.directory)
+        reply = _read(_ask(attempt, brief, place.variables), attempt, brief)
+        reply = replace(reply, issues=tuple(_placed(reply.issues, place.directory)))
+        warnings = [] if brief.skill else [f"the skill {skill_name(attempt)} was not found"]
         if not edits and (dropped := place.changes()):
-            warnings.append(
-                f"it may only read; its edits to {series((file.path for file in dropped), most=3)} were dropped"
-            )
-        if brief.reviews and not reply.verdict:
-            summary = f"no verdict; {reply.summary}".removesuffix("; ")
-        else:
-            summary = "; ".join(filter(None, [str(reply.verdict or ""), reply.summary]))
-        outcome = Outcome(
-            summary,
-            reply.outputs,
-            tuple(_placed(reply.findings, place.directory)),
-            "; ".join(warnings) or None,
-            error_kind="validation_error" if reply.verdict and not reply.verdict.passes else None,
-            blocking=bool(reply.verdict and reply.verdict.blocking),
-        )
+            paths = series((file.path for file in dropped), most=3)
+            warnings.append(f"it may only read; its edits to {paths} were dropped")
+        outcome = replace(_outcome(reply, attempt, brief), warning="; ".join(warnings) or None)
+        if brief.writes_plan and PLAN in outcome.outputs:
+            outcome = _with_checked_plan(attempt, outcome)
         return with_edit(attempt, place, outcome, reply.unchanged) if edits else outcome
 
 
-def _ask(attempt: Attempt, brief: Brief, variables: dict[str, str]) -> Reply:
-    backends = attempt.casting.available(brief.agent)
-    backend = backends[attempt.task.stages[attempt.stage.id].retries % len(backends)]
+def as_finding(issue: Issue) -> Finding:
+    return Finding("review", issue.severity, issue.description, issue.file, issue.line)
+
+
+def _ask(attempt: Attempt, brief: Brief, variables: dict[str, str]) -> str:
+    backend, settings = _backend(attempt, brief.edits), attempt.project.settings
+    prompt, references = write_prompt(brief, attempt.project.instructions, settings.payload_budget, attempt.folder)
     call = Call(
         agent=brief.agent,
         unit=brief.unit,
         mode="agent" if brief.edits else "plan",
-        prompt=write_prompt(brief, attempt.folder),
+        prompt=prompt,
         directory=brief.workspace,
         variables={**variables, **attempt.variables},
         deadline=attempt.deadline,
         log=attempt.log,
         scratch=attempt.worksite.folder(),
-        references=tuple(sorted((brief.workspace / INPUTS).iterdir())),
-        schema={"type": "object", "required": list(brief.outputs)},
-        dollars_left=attempt.project.settings.budget.max_cost_usd - attempt.task.usage.cost_usd,
+        references=references,
+        schema=reply_schema(brief),
+        dollars_left=settings.budget.max_cost_usd - attempt.task.usage.cost_usd,
     )
     attempt.backend = backend.name
     attempt.usage += Usage(agent_calls=1)
     answer = backend.ask(call)
     attempt.usage += answer.usage
-    return read_reply(answer.text, brief.outputs, reviews=brief.reviews)
+    return answer.text
 
 
-def _skill_name(attempt: Attempt) -> str:
-    definition = attempt.task.definition
-    return definition.overrides.skill or attempt.stage.skill or definition.route.skill
+def _backend(attempt: Attempt, edits: bool) -> Backend:
+    """Each retry moves to the role's next. A panel's reviewers start on different ones, where they can."""
+    course, settings = attempt.course, attempt.project.settings
+    backends = attempt.casting.available(course.cast_as(attempt.stage, settings), edits=edits)
+    names, first = [backend.name for backend in backends], 0
+    if attempt.unit and attempt.job == "review":
+        panel = course.panel(attempt.unit.stage)
+        choices = {each.agent: attempt.casting.names(each.agent) for each in panel.values()}
+        seats = dict(zip(panel, seat(list(panel.values()), {**choices, attempt.stage.agent or "": names}), strict=True))
+        first = names.index(seats[attempt.stage.id] or names[0])
+    return backends[(first + attempt.task.stages[attempt.stage.id].retries) % len(backends)]
 
 
-def _brief(attempt: Attempt, workspace: Path) -> Brief:
-    stage, task, project = attempt.stage, attempt.task, attempt.project
-    agent, request = stage.agent or "", task.definition.request
-    (workspace / INPUTS).mkdir()
-    data = {
-        "task_description": task.definition.description,
-        "constraints": "\n".join(request.constraints) if request else "",
-        "files": "\n".join(attempt.unit.paths if attempt.unit else request.files if request else ()),
-        "error_context": attempt.facts.error_context,
-        **attempt.facts.inputs(stage),
-    }
-    return Brief(
-        agent=agent,
-        unit=attempt.unit.name if attempt.unit else agent,
-        role=project.instructions.role(agent),
-        skill=project.instructions.skill(_skill_name(attempt)),
-        goal=stage.description or f"Do the {stage.id} stage of the task below.",
-        edits=attempt.course.edits(stage),
-        reviews=attempt.course.reviews(stage),
-        outputs=tuple(name for name in stage.outputs if name != CODE_CHANGES),
-        touches=stage.touches,
-        protected_paths=project.settings.protected_paths,
-        test_command=project.settings.commands.test,
-        data=data,
-        diff=Path(shutil.copy(attempt.diff, workspace / INPUTS)) if attempt.change.files else None,
-        workspace=workspace,
-        task_id=task.id,
-        dispatch_id=f"{stage.id}.{task.stages[stage.id].attempts}",
-    )
+def _read(text: str, attempt: Attempt, brief: Brief) -> Reply:
+    reply = read_reply(text, brief.outputs, reviews=brief.reviews)
+    if attempt.job == "task" and brief.edits and not _DONE.search(text):
+        raise StageError("partial_failure", "the reply does not end with TASK_COMPLETE, so the task is unfinished")
+    if brief.needs_score and reply.verdict and reply.verdict.score is None:
+        raise StageError("partial_failure", 'the reply has no "score"')
+    return replace(reply, summary=_DONE.sub("", reply.summary).strip())
 
 
-def _placed(findings: Iterable[Finding], workspace: Path) -> Iterable[Finding]:
-    """A finding is pinned only to a file and a line that exist."""
-    for finding in findings:
-        path = Path(os.path.realpath(workspace / (finding.file or "").replace("\0", "")))
+def _outcome(reply: Reply, attempt: Attempt, brief: Brief) -> Outcome:
+    verdict = reply.verdict
+    said = "; ".join(filter(None, [str(verdict or ("no verdict" if brief.reviews else "")), reply.summary]))
+    outcome = Outcome(said, reply.outputs, tuple(map(as_finding, reply.issues)), detour=reply.detour)
+    if attempt.job in ("review", "advice"):  # It is for the gate to say what these come to.
+        given = {"assessment": reply.summary, "issues": list(map(asdict, reply.issues))}
+        return replace(outcome, outputs={**reply.outputs, **given})
+    if verdict and not verdict.passes:
+        return replace(outcome, error_kind="validation_error", blocking=bool(verdict.blocking))
+    return outcome
+
+
+def _with_checked_plan(attempt: Attempt, outcome: Outcome) -> Outcome:
+    """A faulty plan is asked for again, like any reply that cannot be used."""
+    written = json.dumps(outcome.outputs[PLAN], ensure_ascii=False).encode()
+    protected, project = attempt.project.settings.protected_paths, attempt.task.definition.options.folder
+    checked = check_plan("plan.json", written, protected, project)
+    if checked.plan:
+        said = "; ".join(filter(None, [count(len(checked.plan.tasks), "task"), outcome.summary]))
+        return replace(
+            outcome, summary=said, outputs={**outcome.outputs, PLAN: json.loads(json.dumps(asdict(checked.plan)))}
+        )
+    faults = tuple(Finding(each.rule, "high", each.message.replace("\n", ". ")) for each in checked.validation.errors)
+    said = f"the plan has {count(len(faults), 'fault')}: {faults[0].message}"
+    return replace(outcome, summary=said, findings=faults, error_kind="partial_failure")
+
+
+def _placed(issues: Iterable[Issue], workspace: Path) -> Iterator[Issue]:
+    """An issue is pinned only to a file and a line that exist."""
+    for issue in issues:
+        path = Path(os.path.realpath(workspace / (issue.file or "").replace("\0", "")))
         if not (os.path.isfile(path) and path.is_relative_to(workspace)):
-            where = f"{finding.place}: " if finding.file else ""
-            yield replace(finding, file=None, line=None, message=where + finding.message)
+            where = f"{as_finding(issue).place}: " if issue.file else ""
+            yield replace(issue, file=None, line=None, description=where + issue.description)
             continue
         with path.open("rb") as file:
             lines = sum(1 for _ in file)
-        line = finding.line if finding.line and finding.line <= lines else None
-        yield replace(finding, file=path.relative_to(workspace).as_posix(), line=line)
+        line = issue.line if issue.line and issue.line <= lines else None
+        yield replace(issue, file=path.relative_to(workspace).as_posix(), line=line)

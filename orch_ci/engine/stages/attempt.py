@@ -1,22 +1,27 @@
 """One try at one stage: what it is given, and what it comes back with."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from orch_ci.agents.casting import Casting
+from orch_ci.agents.replies import Detour
 from orch_ci.config.pipeline import CODE_CHANGES, Stage
-from orch_ci.engine.course.chart import Course, Unit
+from orch_ci.engine.course.course import Course
 from orch_ci.engine.course.facts import Facts
 from orch_ci.engine.project import Project
 from orch_ci.engine.stages.worksite import Place, Worksite
+from orch_ci.engine.tasks.definition import TRIAL, Unit
+from orch_ci.engine.tasks.grafting import shared_files
 from orch_ci.engine.tasks.task import Task
-from orch_ci.git.change import Change, TouchedFile
+from orch_ci.git.change import Change, TouchedFile, files_between
+from orch_ci.git.commits import scratch_commit, tree_with
 from orch_ci.git.patch import write_patch
 from orch_ci.outcomes import ErrorKind, Finding, Usage
+from orch_ci.planning.plan import PlanTask
 from orch_ci.system.environment import for_project_code
 from orch_ci.system.process import Capture, Deadline, exit_error, run_process
 
@@ -28,6 +33,7 @@ class Edit:
     start: str
     tree: str
     files: tuple[TouchedFile, ...]
+    subject: str = ""  # Of its commit, if not the task's own.
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,8 @@ class Outcome:
     skipped: bool = False
     reusable: bool = True
     edit: Edit | None = None
+    retry_after: float = 0.0
+    detour: Detour | None = None
 
 
 @dataclass
@@ -55,6 +63,8 @@ class Attempt:
     stage: Stage
     facts: Facts
     deadline: Deadline
+    answers: Mapping[str, str]  # A person's, in a discussion.
+    detours: Sequence[str]  # The pipelines that a planner may choose instead.
     # These three outlast a failure: a reply that cannot be read was still paid for.
     log: Capture = field(default_factory=Capture)
     usage: Usage = Usage()
@@ -67,6 +77,31 @@ class Attempt:
     @property
     def unit(self) -> Unit | None:
         return self.course.units.get(self.stage.id)
+
+    @property
+    def job(self) -> str | None:
+        return self.course.job(self.stage.id)
+
+    @property
+    def plan_task(self) -> PlanTask | None:
+        unit, plan = self.unit, self.facts.plan
+        return plan.by_id.get(unit.name) if unit and plan and unit.job in ("task", "trial") else None
+
+    @cached_property
+    def draft(self) -> Edit | None:
+        """The work that this unit is to mend or to try, put on the tip. None if it no longer fits there."""
+        repository, tip = self.project.repository, self.task.tip
+        commit = self.task.stages[self.stage.id.removesuffix(TRIAL) if self.job == "trial" else self.stage.id].draft
+        parent = commit and repository.resolve(f"{commit}^")
+        if not (commit and parent) or shared_files(repository, parent, commit, tip):
+            return None
+        files = files_between(repository, parent, commit)
+        return Edit(tip, tree_with(repository, tip, files, self.folder), files)
+
+    @cached_property
+    def start(self) -> str:
+        """The commit that its worktree holds."""
+        return scratch_commit(self.project.repository, self.draft.tree, self.task.tip) if self.draft else self.task.tip
 
     @cached_property
     def folder(self) -> Path:
@@ -81,14 +116,18 @@ class Attempt:
     def variables(self) -> dict[str, str]:
         """Users' text reaches a command only through the files that these name."""
         inputs = {**self.facts.given_to_all(), **self.facts.inputs(self.stage)}
+        if self.plan_task:
+            inputs["task"] = asdict(self.plan_task)
         if CODE_CHANGES in self.stage.inputs:
             inputs[CODE_CHANGES] = self.diff.read_text(encoding="utf-8", errors="replace")
         (self.folder / "input.json").write_text(json.dumps(inputs))
-        paths = "".join(f"{path}\n" for path in (self.unit or self.facts.standing).paths)
+        paths = "".join(f"{path}\n" for path in (self.unit and self.unit.paths) or self.facts.standing.paths)
         (self.folder / "paths.txt").write_text(paths, encoding="utf-8")
         return {
             "ORCH_TASK_ID": self.task.id,
             "ORCH_STAGE": self.unit.stage if self.unit else self.stage.id,
+            "ORCH_UNIT": self.unit.name if self.unit else self.stage.agent or self.stage.id,
+            "ORCH_PROJECT": self.task.definition.options.folder or ".",
             "ORCH_ATTEMPT": str(self.task.stages[self.stage.id].attempts),
             "ORCH_BASE": self.change.base,
             "ORCH_HEAD": self.task.tip,
@@ -101,6 +140,11 @@ class Attempt:
         env = {**for_project_code(self.project.settings.backend_keys), **place.variables, **self.variables}
         argv = ["sh", "-c", command, "sh", *arguments]
         return run_process(argv, cwd=place.directory, env=env, deadline=self.deadline, log=self.log)
+
+    def require_passing_tests(self, commit: str) -> None:
+        with self.worksite.private(commit, self.set_up) as place:
+            if status := self.shell(self.project.settings.commands.test or "", place):
+                raise exit_error("commands.test", status)
 
     def set_up(self, place: Place) -> None:
         setup = self.project.settings.commands.setup

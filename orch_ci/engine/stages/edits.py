@@ -11,16 +11,18 @@ from orch_ci.engine.checks.inspection import Inspection
 from orch_ci.engine.checks.secrets import find_secrets
 from orch_ci.engine.stages.attempt import Attempt, Edit, Outcome
 from orch_ci.engine.stages.worksite import Place
-from orch_ci.git.change import LINK, Change
+from orch_ci.git.change import LINK, Change, files_between
 from orch_ci.git.commits import tree_with
 from orch_ci.outcomes import Finding, StageError
+from orch_ci.planning.plan import covers
 from orch_ci.wording import count, series
 
 
 def with_edit(attempt: Attempt, place: Place, outcome: Outcome, unchanged: str | None = None) -> Outcome:
     """The outcome with the stage's edit, which is all or nothing. ``unchanged`` is its reason for making none."""
-    start, files = attempt.task.tip, place.changes()
-    edit = Edit(start, tree_with(attempt.project.repository, start, files, attempt.folder), files)
+    repository, tip, files = attempt.project.repository, attempt.task.tip, place.changes()
+    tree = tree_with(repository, attempt.start, files, attempt.folder)
+    edit = Edit(tip, tree, files_between(repository, tip, tree) if attempt.draft else files)
     if refused := tuple(_violations(attempt, place, edit)):
         summary = f"its edits were undone: {series((finding.place for finding in refused), most=3)}"
         return Outcome(summary, findings=refused, error_kind="security_violation")
@@ -30,7 +32,8 @@ def with_edit(attempt: Attempt, place: Place, outcome: Outcome, unchanged: str |
         return replace(outcome, summary=summary, outputs=outputs, edit=edit)
     # After feedback, the earlier round's work stands, and the stage that sent it back judges it again.
     # An instance of a fan-out may find nothing to do in its part.
-    if not attempt.stage.makes_the_change or attempt.task.stages[attempt.stage.id].feedback_from or attempt.unit:
+    is_mending = attempt.task.stages[attempt.stage.id].feedback_from
+    if not attempt.stage.makes_the_change or is_mending or attempt.job not in (None, "task"):
         return outcome
     if unchanged:
         return replace(outcome, warning=f"changed nothing: {unchanged}")
@@ -40,11 +43,18 @@ def with_edit(attempt: Attempt, place: Place, outcome: Outcome, unchanged: str |
 def _violations(attempt: Attempt, place: Place, edit: Edit) -> Iterator[Finding]:
     settings = attempt.project.settings
     protected, allowed = Globs(settings.protected_paths), Globs(attempt.stage.touches)
+    planned, project = attempt.plan_task.files if attempt.plan_task else (), attempt.task.definition.options.folder
+    if attempt.job == "onboarding":  # Its touches are the team's files, and the one exception.
+        protected, project = Globs(()), ""
     for file in edit.files:
         if file.path in protected:
             yield Finding("protected-paths", "high", "No agent may edit a protected path.", file.path)
         elif allowed and file.path not in allowed:
             yield Finding("touches", "high", "The stage's touches do not include this file.", file.path)
+        elif planned and not any(covers(written, file.path) for written in planned):
+            yield Finding("touches", "high", "The plan does not give this file to the task.", file.path)
+        elif project and not file.path.startswith(f"{project}/"):
+            yield Finding("touches", "high", f"This file is outside {project}.", file.path)
         elif file.mode == LINK and _leaves(place, file.path):
             yield Finding("touches", "high", "This link leads out of the repository's files.", file.path)
     # Now, and not in a later stage: once on the branch, a secret is in its history for good.

@@ -1,4 +1,4 @@
-"""The stage in which the instances of a fan-out come together."""
+"""The stage in which the units of a stage that was shared out come together."""
 
 from orch_ci.config.pipeline import CODE_CHANGES
 from orch_ci.engine.stages.attempt import Attempt, Outcome
@@ -7,15 +7,20 @@ from orch_ci.outcomes import StageError
 from orch_ci.wording import count
 
 
-def join_instances(attempt: Attempt) -> Outcome:
-    stage, course = attempt.stage, attempt.course
-    instances = course.instances_of(stage.id)
-    given = {course.units[name].name: attempt.facts.outputs[name] for name in instances}
-    ran = [name for name in instances if attempt.task.stages[name].state == "success"]
+def join_units(attempt: Attempt) -> Outcome:
+    stage, course, runs = attempt.stage, attempt.course, attempt.task.stages
+    ran = [course.units[name] for name in course.units_of(stage.id) if runs[name].state == "success"]
     if not ran:
         return Outcome("none of its instances ran", skipped=True)
-    names = dict.fromkeys(name for outputs in given.values() for name in outputs)
+    given = {unit.id if unit.job == "trial" else unit.name: attempt.facts.outputs[unit.id] for unit in ran}
+    names = dict.fromkeys(name for outputs in given.values() for name in outputs if name != "proved")
     outputs = {name: join_values({unit: each[name] for unit, each in given.items() if name in each}) for name in names}
-    if stage.makes_the_change and CODE_CHANGES not in outputs and attempt.task.tip == attempt.task.definition.start:
+    if stage.makes_the_change and course.is_request and not any(runs[unit.id].commits for unit in ran):
         raise StageError("validation_error", f"no instance changed a file, so it did not give {CODE_CHANGES}")
-    return Outcome(f"{count(len(ran), 'instance')} merged", outputs)
+    tasks = sum(unit.job == "task" for unit in ran)
+    if not tasks:
+        return Outcome(f"{count(len(ran), 'instance')} merged", outputs)
+    # Each task passed the tests alone. Those that ran side by side have yet to pass them together.
+    if sum(course.job(name) == "trial" for name in runs[stage.id].units) > 1 and attempt.project.settings.commands.test:
+        attempt.require_passing_tests(attempt.task.tip)
+    return Outcome(f"{count(tasks, 'task')} done", outputs)

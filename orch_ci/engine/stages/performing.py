@@ -8,24 +8,33 @@ from orch_ci.engine.stages.agent import ask_agent
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.engine.stages.check import run_check
 from orch_ci.engine.stages.command import command_of, run_command
-from orch_ci.engine.stages.join import join_instances
+from orch_ci.engine.stages.completion import complete
+from orch_ci.engine.stages.discovery import discover
+from orch_ci.engine.stages.discussion import write_context
+from orch_ci.engine.stages.gate import weigh_reviews
+from orch_ci.engine.stages.join import join_units
+from orch_ci.engine.stages.trial import try_draft
 from orch_ci.outcomes import StageError
 from orch_ci.wording import series
+
+_BUILT_IN = {
+    "discovery": discover,
+    "discussion": write_context,
+    "completion": complete,
+    "join": join_units,
+    "trial": try_draft,
+}
 
 
 def perform(attempt: Attempt) -> Outcome:
     stage = attempt.stage
     try:
-        if stage.agent:
-            outcome = ask_agent(attempt)
-        elif stage.builtin:
-            outcome = join_instances(attempt)
-        elif command := command_of(stage, attempt.project.settings):
-            outcome = run_command(attempt, command)
-        else:
-            outcome = run_check(attempt)
+        outcome = _by_kind(attempt)
     except StageError as error:
-        return Outcome(str(error), error_kind=error.kind)
+        attempt.usage += error.usage
+        outcome = Outcome(str(error), error_kind=error.kind, retry_after=error.retry_after)
+    if outcome.error_kind and attempt.job == "onboarding":
+        outcome = replace(outcome, summary=f"{outcome.summary}. To write a team by hand, run orch-ci init --team")
     outcome = replace(outcome, findings=tuple(replace(finding, stage=stage.id) for finding in outcome.findings))
     if outcome.error_kind or outcome.skipped:
         return outcome
@@ -34,6 +43,18 @@ def perform(attempt: Attempt) -> Outcome:
     except StageError as error:
         return replace(outcome, summary=str(error), error_kind=error.kind, edit=None)
     return outcome
+
+
+def _by_kind(attempt: Attempt) -> Outcome:
+    stage = attempt.stage
+    if stage.agent:
+        return ask_agent(attempt)
+    if stage.review:
+        return weigh_reviews(attempt, stage.review)
+    if stage.builtin:
+        return _BUILT_IN[stage.builtin](attempt)
+    command = command_of(stage, attempt.project.settings)
+    return run_command(attempt, command) if command else run_check(attempt)
 
 
 def _hold_to_its_word(attempt: Attempt, outcome: Outcome) -> None:

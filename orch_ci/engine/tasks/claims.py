@@ -7,6 +7,7 @@ machine a runner is looked up by its process. From elsewhere it counts as alive 
 import hashlib
 import os
 import socket
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -23,7 +24,8 @@ LEASE = "lease.json"
 
 @dataclass(frozen=True)
 class Lease:
-    runner: str = ""
+    """One for all the runners of a task: each renews it for as long as it lives."""
+
     renewed_at: str = ""
 
 
@@ -31,9 +33,9 @@ def this_runner() -> str:
     return f"{_this_machine()}-{os.getpid()}-{_birth(os.getpid())}"
 
 
-def is_claimed(task: Task, store: Source, lease_seconds: float) -> bool:
-    """Whether a runner other than this one has a stage under way, and is alive."""
-    runners = {task.stages[name].runner for name in task.named("running", "retrying")} - {None, this_runner()}
+def is_claimed(task: Task, stages: Iterable[str], store: Source, lease_seconds: float) -> bool:
+    """Whether a runner other than this one has one of these stages under way, and is alive."""
+    runners = {task.stages[name].runner for name in stages} - {None, this_runner()}
     return any(_is_alive(runner, task, store, lease_seconds) for runner in runners if runner)
 
 
@@ -45,7 +47,7 @@ def _is_alive(runner: str, task: Task, store: Source, lease_seconds: float) -> b
     last_sign = task.updated_at
     with suppress(msgspec.DecodeError):
         lease = msgspec.json.decode(store.read(task.id, LEASE) or "{}", type=Lease)
-        last_sign = max(last_sign, lease.renewed_at) if lease.runner == runner else last_sign
+        last_sign = max(last_sign, lease.renewed_at)
     try:
         # Either way round, so that a clock which runs ahead cannot hold a task for ever.
         return abs((_time(now()) - _time(last_sign)).total_seconds()) < lease_seconds

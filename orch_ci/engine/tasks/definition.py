@@ -8,7 +8,11 @@ from orch_ci.routing.route import Demands, Route
 from orch_ci.routing.work import Overrides
 
 FORMAT_VERSION = 1
+ORCHESTRATE = "orchestrate"
 Mode = Literal["afk", "hitl"]
+Job = Literal["part", "task", "fix", "trial", "review", "advice", "onboarding"]
+# What follows the id of a stage in the id of one that is added for it.
+TRIAL, TEAM_REVIEW, ONBOARDING = "#tests", "#review", "#onboarding"
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,12 @@ class Options:
     backend: str | None = None
     fix: bool = False
     strict: bool = False
+    project: str | None = None  # The NAME of projects/NAME.
+    documents: str | None = None  # Where discovery looks, if not in the usual folders. Empty for nowhere.
+
+    @property
+    def folder(self) -> str:
+        return f"projects/{self.project}" if self.project else ""
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,30 @@ class Outline:
     kind: str
     agent: str | None
     needs: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One share of a stage's work. It is a stage of its own, so it is retried, resumed and paid for alone."""
+
+    id: str
+    stage: str
+    job: Job
+    name: str  # Its ORCH_UNIT: a plan task's id, an instance such as senior-dev#2, or a role.
+    agent: str | None = None
+    paths: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()  # Of the same stage's units.
+    after: tuple[str, ...] = ()  # Those that it must not run beside. Their failure does not stop it.
+
+
+@dataclass(frozen=True)
+class Reroute:
+    """The pipeline that a planner chose in place of the route's."""
+
+    pipeline: str
+    agents: tuple[str, ...]
+    reason: str
+    stages: tuple[Outline, ...]
 
 
 @dataclass(frozen=True)

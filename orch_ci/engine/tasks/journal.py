@@ -9,6 +9,7 @@ from orch_ci.engine.project import Project
 from orch_ci.engine.tasks import record
 from orch_ci.engine.tasks.claims import LEASE, Lease, this_runner
 from orch_ci.engine.tasks.definition import Definition
+from orch_ci.engine.tasks.grafting import graft
 from orch_ci.engine.tasks.pages import dead_letter_page, task_page
 from orch_ci.engine.tasks.results import TaskResult, Yield, describe, last_lines
 from orch_ci.engine.tasks.task import Event, Task, apply, now, replay
@@ -24,6 +25,7 @@ class Journal:
 
     def __init__(self, project: Project, task: Task) -> None:
         self.task = task
+        self.shared = False  # Whether other runners may be adding to the task, for units of their own.
         self._project = project
         self._unsaved: list[Event] = []
         self._files: dict[str, str] = {}
@@ -61,6 +63,9 @@ class Journal:
             cause=shorten(redact(event.cause), _LONGEST_CAUSE),
             warning=event.warning and shorten(redact(event.warning), _LONGEST_CAUSE),
         )
+        if event.reroute:
+            reason = shorten(redact(event.reroute.reason), _LONGEST_CAUSE)
+            event = replace(event, reroute=replace(event.reroute, reason=reason))
         self.task = apply(self.task, event)
         self._unsaved.append(event)
 
@@ -85,19 +90,23 @@ class Journal:
 
     def save(self) -> None:
         """Raises ``OvertakenError`` if another process has added to the task, which must then be opened anew."""
-        if self._unsaved or self._files:
-            self._project.store.append(self._entry())
-            self._unsaved, self._files = [], {}
+        while self._unsaved or self._files:
+            try:
+                self._project.store.append(self._entry())
+            except OvertakenError:
+                self._catch_up()
+            else:
+                self._unsaved, self._files = [], {}
 
     def renew_lease(self) -> None:
-        self._files[LEASE] = record.encode(Lease(this_runner(), now()))
+        self._files[LEASE] = record.encode(Lease(now()))
         self.save()
 
     def require_current(self) -> None:
         """Raises ``OvertakenError`` if another process has added to the task, for example by cancelling it."""
         log = self._project.store.read(self.task.id, EVENTS) or ""
         if log.count("\n") != self.task.events - len(self._unsaved):
-            raise OvertakenError
+            self._catch_up()
 
     def yield_of(self, stage: str) -> Yield:
         if stage not in self._yields:
@@ -117,6 +126,21 @@ class Journal:
     def result(self) -> TaskResult:
         result = describe(self.task, self.yield_of, self.log_of)
         return replace(result, repo_root_path=str(self._project.repository.root))
+
+    def _catch_up(self) -> None:
+        """Put what is unsaved after what others have added, if none of that concerns our stages."""
+        if not self.shared:
+            raise OvertakenError
+        trunk = record.read_task(self._project.store, self.task.id)
+        joined = graft(self._project.repository, trunk, self.task)
+        ours = [name for name, run in self.task.stages.items() if run.runner == this_runner()]
+        if not joined or joined.has_ended or any(joined.stages[name].runner != this_runner() for name in ours):
+            raise OvertakenError
+        self.task, self._unsaved = joined, list(joined.log[trunk.events :])
+        self._yields = {name: each for name, each in self._yields.items() if record.yield_name(name) in self._files}
+        self._recorded_tails = {
+            name: tail for name, tail in self._recorded_tails.items() if record.log_name(name) in self._files
+        }
 
     def _recorded_tail(self, stage: str) -> str:
         if stage not in self._recorded_tails:

@@ -1,5 +1,7 @@
 """The record's pages for people: a task's file, and a dead letter."""
 
+import hashlib
+from collections import Counter
 from typing import Any
 
 import yaml
@@ -10,6 +12,7 @@ from orch_ci.markup import render
 from orch_ci.routing.task_id import short_id
 from orch_ci.wording import count
 
+SEAL = "checksum"
 _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
@@ -44,7 +47,7 @@ def task_page(task: Task, result: TaskResult) -> str:
 
 def dead_letter_page(task: Task, result: TaskResult) -> str:
     failed = next((stage for stage in result.stages if stage.state == "failed"), None)
-    chain, attempts = [], dict.fromkeys(task.stages, 0)
+    chain, attempts = [], Counter[str]()
     for failure in task.failures:
         name = failure.stage or ""
         attempts[name] += 1
@@ -69,9 +72,16 @@ def dead_letter_page(task: Task, result: TaskResult) -> str:
     return _page("dead-letter.md.j2", front_matter, task=result, failed=failed, chain=chain, short=short_id(task.id))
 
 
+def seal(body: str) -> str:
+    """By this an edit to a page shows, although later versions may word the same page otherwise."""
+    return f"sha256-{hashlib.sha256(body.encode()).hexdigest()[:16]}"
+
+
 def _page(template: str, front_matter: dict[str, Any], **context: Any) -> str:
+    body = render(template, context)
     plain = {key: list(value) if isinstance(value, tuple) else value for key, value in front_matter.items()}
+    plain[SEAL] = seal(body)
     header = yaml.dump(
         plain, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=1 << 20
     )
-    return f"---\n{header}---\n\n{render(template, context)}"
+    return f"---\n{header}---\n\n{body}"

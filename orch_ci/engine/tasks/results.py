@@ -1,10 +1,10 @@
 """A task as people and programs are shown it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
-from orch_ci.engine.tasks.definition import Mode, Outline
+from orch_ci.engine.tasks.definition import ORCHESTRATE, Mode, Outline
 from orch_ci.engine.tasks.merging import Digest, merge
 from orch_ci.engine.tasks.states import StageState, TaskState
 from orch_ci.engine.tasks.task import Task
@@ -69,6 +69,9 @@ class TaskResult(Route):
     branch: str | None
     original_task_id: str | None
     usage: Usage
+    project_name: str | None
+    current_phase: int | None
+    phase_status: dict[str, StageState]
     started_at: str
     updated_at: str
 
@@ -83,15 +86,20 @@ def describe(
     yields = {name: yield_of(name) if run.last else Yield() for name, run in task.stages.items()}
     stages = tuple(
         describe_stage(task, stage, yields[stage.id], log_of(stage.id) if task.stages[stage.id].last else "")
-        for stage in definition.stages
+        for stage in task.outline
     )
-    findings = (finding for each in yields.values() for finding in each.findings)
-    joined = {name.partition("#")[0] for name in task.stages if "#" in name}  # Their instances speak for them.
+    # A gate that has ruled speaks for its reviewers; any other stage's units speak for it.
+    heard = {need for stage in stages if stage.kind == "review" and yields[stage.id].outputs for need in stage.needs}
+    findings = (finding for name, each in yields.items() if name not in heard for finding in each.findings)
+    joined = {stage.id for stage in stages if any(need.startswith(f"{stage.id}#") for need in stage.needs)}
+    phases = _phases(task)
     written = {name: run for name, run in task.stages.items() if "#" not in name}
     current = task.named("running", "retrying", "waiting") or task.named("failed")
     has_commits = task.tip != definition.start
+    route = replace(definition.route, tech_lead_bootstrapped=bool(task.onboarding and task.onboarding.commits))
+    is_project = route.pipeline == ORCHESTRATE
     return TaskResult(
-        **{each.name: getattr(definition.route, each.name) for each in fields(Route) if each.name != "subtasks"},
+        **{each.name: getattr(route, each.name) for each in fields(Route) if each.name != "subtasks"},
         kind="request" if definition.request else "change",
         state=task.state,
         execution_mode=definition.options.mode,
@@ -113,16 +121,34 @@ def describe(
         branch=definition.branch if has_commits else None,
         original_task_id=definition.original_task_id,
         usage=task.usage,
+        project_name=(definition.options.project or route.target_repo) if is_project else None,
+        current_phase=_current_phase(phases) if is_project else None,
+        phase_status=phases,
         started_at=definition.started_at,
         updated_at=task.updated_at or definition.started_at,
     )
+
+
+def _phases(task: Task) -> dict[str, StageState]:
+    """The state of each stage as it is written, which until it has a result is that of its most telling unit."""
+    phases = {stage.id: task.stages[stage.id].state for stage in task.definition.stages if "#" not in stage.id}
+    for state in ("cancelled", "failed", "waiting", "retrying", "running"):
+        phases |= {name.partition("#")[0]: state for name in task.named(state)}
+    return phases
+
+
+def _current_phase(phases: dict[str, StageState]) -> int:
+    """The first two stages are one phase."""
+    unfinished = (at for at, state in enumerate(phases.values()) if state not in ("success", "skipped"))
+    return max(0, next(unfinished, len(phases) - 1) - 1)
 
 
 def describe_stage(task: Task, stage: Outline, given: Yield, log: str) -> StageResult:
     run = task.stages[stage.id]
     summary = run.last.cause if run.last else ""
     if run.state == "pending" and task.state in ("failed", "dead_letter", "waiting"):
-        summary = next((f"not run: it needs {need}" for need in stage.needs if not task.stages[need].is_done), "")
+        missed = sorted(stage.needs, key=lambda need: task.stages[need].state != "failed")
+        summary = next((f"not run: it needs {need}" for need in missed if not task.stages[need].is_done), "")
     return StageResult(
         id=stage.id,
         kind=stage.kind,

@@ -34,8 +34,9 @@ TRANSITIONS: Mapping[Literal["task", "stage"], Mapping[str, tuple[str, ...]]] = 
         "cancelled": (),
     },
     # A stage goes back to pending when its runner dies, when feedback reaches it, and on a re-run.
+    # It stays pending when it hands its work out to units.
     "stage": {
-        "pending": ("running", "waiting", "skipped", "failed", "cancelled"),
+        "pending": ("running", "waiting", "skipped", "failed", "cancelled", "pending"),
         "waiting": ("pending", "cancelled"),
         "running": ("success", "failed", "skipped", "pending", "cancelled"),
         "failed": ("retrying", "pending", "skipped"),

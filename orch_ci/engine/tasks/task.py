@@ -1,11 +1,11 @@
 """A task's state, as the sum of its events. Replaying the log is the only way to get one."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from typing import Literal, cast
 
-from orch_ci.engine.tasks.definition import Definition
+from orch_ci.engine.tasks.definition import ONBOARDING, TRIAL, Definition, Outline, Reroute, Unit
 from orch_ci.engine.tasks.states import ENDS, TRANSITIONS, IllegalTransitionError, StageState, TaskState
 from orch_ci.outcomes import ErrorKind, Usage
 
@@ -36,6 +36,11 @@ class Event:
     reset: Literal["round", "rerun", "interrupted"] | None = None
     feedback_from: tuple[str, ...] = ()
     undone: tuple[str, ...] = ()  # The stages whose commits this event's commit reverts.
+    retry_after: float = 0.0  # The seconds that a server asked for.
+    units: tuple[Unit, ...] = ()  # To whom the stage hands its work.
+    draft: str | None = None  # A commit of work that stays off the branch until it has passed its trial.
+    reroute: Reroute | None = None
+    alone: bool = False  # From a runner that has this one unit, while others may have theirs.
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ class StageRun:
     feedback_from: tuple[str, ...] = ()
     runner: str | None = None
     commits: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()  # Those that it has handed its work to, since it was last sent back.
+    draft: str | None = None
 
     @property
     def is_done(self) -> bool:
@@ -70,7 +77,8 @@ class Task:
     before_waiting: TaskState | None = None
     last: Event | None = None  # The task's own latest transition.
     approved: bool = False
-    events: int = 0
+    log: tuple[Event, ...] = ()
+    units: Mapping[str, Unit] = field(default_factory=dict)  # All that stages have handed work to, by id.
     updated_at: str = ""
     retry_count: int = 0
     failures: tuple[Event, ...] = ()
@@ -88,8 +96,35 @@ class Task:
         return self.state in ENDS
 
     @property
+    def events(self) -> int:
+        return len(self.log)
+
+    @property
     def usage(self) -> Usage:
-        return sum((run.usage for run in self.stages.values() if run.usage.agent_calls), Usage())
+        return sum((event.usage for event in self.log if event.usage), Usage())
+
+    @property
+    def outline(self) -> tuple[Outline, ...]:
+        """The stages, each after the units that it has handed work to."""
+        if not self.units:
+            return self.definition.stages
+        outline = []
+        for stage in self.definition.stages:
+            own = [unit for unit in self.units.values() if unit.stage == stage.id]
+            outline += [Outline(each.id, _kind(each), each.agent, each.needs or stage.needs) for each in own]
+            outline.append(replace(stage, needs=tuple(unit.id for unit in own) or stage.needs))
+        return tuple(outline)
+
+    @property
+    def drafts(self) -> list[str]:
+        """Those that are yet to pass their trials."""
+        passed = {name.removesuffix(TRIAL) for name in self.named("success") if name.endswith(TRIAL)}
+        return [run.draft for name, run in self.stages.items() if run.draft and name not in passed]
+
+    @property
+    def onboarding(self) -> StageRun | None:
+        """The stage that was to write a team, if it has run."""
+        return next((self.stages[name] for name in self.named("success") if name.endswith(ONBOARDING)), None)
 
     def named(self, *states: StageState) -> list[str]:
         return [name for name, run in self.stages.items() if run.state in states]
@@ -106,7 +141,48 @@ def apply(task: Task, event: Event) -> Task:
     """The task after this event. Raises ``IllegalTransitionError`` for one that the table does not have."""
     task = _apply_to_task(task, event) if event.stage is None else _apply_to_stage(task, event.stage, event)
     tips = (*task.tips, event.commit) if event.commit else task.tips
-    return replace(task, tips=tips, events=task.events + 1, updated_at=event.at)
+    if event.units:
+        task = _hand_out(task, event)
+    if event.reroute:
+        task = _reroute(task, event.stage, event.reroute)
+    return replace(task, tips=tips, log=(*task.log, event), updated_at=max(task.updated_at, event.at))
+
+
+def _kind(unit: Unit) -> str:
+    return "agent" if unit.agent else "check" if unit.job == "trial" else "run"
+
+
+def _hand_out(task: Task, event: Event) -> Task:
+    """A unit that has worked for this stage before starts anew."""
+    stages, handed = dict(task.stages), dict[str, Unit]()
+    for unit in event.units:
+        is_new = unit.id not in handed and (unit.id in task.units or unit.id not in stages)
+        is_own = unit.stage == event.stage and unit.id.startswith(f"{unit.stage}#") and unit.stage not in task.units
+        if not (is_new and is_own and handed.keys() >= {*unit.needs, *unit.after}):
+            raise IllegalTransitionError(f"{event.stage} cannot hand its work to {unit.id}")
+        before = stages.get(unit.id, StageRun())
+        stages[unit.id] = StageRun(
+            attempts=before.attempts, seconds=before.seconds, usage=before.usage, commits=before.commits
+        )
+        handed[unit.id] = unit
+    earlier = {
+        name: replace(unit, needs=(), after=()) for name, unit in task.units.items() if unit.stage == event.stage
+    }
+    return replace(task, stages=stages, units={**task.units, **earlier, **handed})
+
+
+def _reroute(task: Task, planner: str | None, new: Reroute) -> Task:
+    """The planner's work stands if the new pipeline has the same stage. Every other stage starts anew."""
+    definition, names = task.definition, {stage.id for stage in new.stages}
+    if task.units or not all(names.issuperset(stage.needs) for stage in new.stages):
+        raise IllegalTransitionError(f"the task cannot go on as {new.pipeline}")
+    reason = f"{definition.route.routing_reason}; {planner} chose {new.pipeline} instead: {new.reason}"
+    route = replace(definition.route, pipeline=new.pipeline, agents=new.agents, routing_reason=reason)
+    stages = {
+        stage.id: task.stages[stage.id] if stage.id == planner and stage in definition.stages else StageRun()
+        for stage in new.stages
+    }
+    return replace(task, definition=replace(definition, route=route, stages=new.stages), stages=stages)
 
 
 def _apply_to_task(task: Task, event: Event) -> Task:
@@ -140,6 +216,7 @@ def _apply_to_stage(task: Task, name: str, event: Event) -> Task:
 
 
 def _advance(run: StageRun, event: Event) -> StageRun:
+    was_over = run.state != "running"
     run = replace(
         run,
         state=cast(StageState, event.state),
@@ -148,7 +225,10 @@ def _advance(run: StageRun, event: Event) -> StageRun:
         approved=run.approved or event.decided_by is not None,
         runner=event.runner,
         commits=(*run.commits, event.commit) if event.commit and event.stage else run.commits,
+        draft=event.draft or run.draft,
     )
+    if event.units:
+        return replace(run, units=tuple(unit.id for unit in event.units))
     match event.state, event.reset:
         case "running", _:
             return replace(run, attempts=run.attempts + 1)
@@ -158,7 +238,13 @@ def _advance(run: StageRun, event: Event) -> StageRun:
             return replace(run, attempts=run.attempts - 1)
         case "pending", _ if event.decided_by is None:
             rounds = 0 if event.reset == "rerun" else run.rounds + (event.reset == "round")
-            return replace(run, last=None, retries=0, rounds=rounds, feedback_from=event.feedback_from)
+            if event.reset == "rerun" and run.units:  # Those of its units that must run again have been told.
+                return replace(run, last=None, retries=0, rounds=rounds)
+            # An approval was given to inputs that are now being made anew, unless this is the stage that mends.
+            approved = run.approved and bool(event.feedback_from or event.reset == "rerun" or not was_over)
+            return replace(
+                run, last=None, retries=0, rounds=rounds, feedback_from=event.feedback_from, units=(), approved=approved
+            )
         case "success" | "failed" | "skipped" | "cancelled", _:
             return replace(run, last=event)
     return run

@@ -19,7 +19,7 @@ from orch_ci.errors import InvalidInputError
 from orch_ci.git.origin import Origin
 from orch_ci.git.parcels import Parcel, inspect, unpublished, unwrap, wrap
 from orch_ci.git.repository import GitError, Repository
-from orch_ci.state.store import Dossier, Entry, OvertakenError, OwnStore
+from orch_ci.state.store import Dossier, Entry, OvertakenError
 from orch_ci.wording import shorten
 
 LARGEST = 256 << 20
@@ -78,7 +78,7 @@ def import_tasks(project: Project, file: Path) -> Tally:
     copies.sort(key=lambda copy: copy.task.definition.started_at)
     while True:
         with suppress(OvertakenError):
-            arrivals = dict(filter(None, (_admit(project.own_store, copy, tally) for copy in copies)))
+            arrivals = dict(filter(None, (_admit(project, copy, tally) for copy in copies)))
             project.own_store.append(*(entry for _, entry in arrivals.values()))
             break
     for task, _ in arrivals.values():
@@ -91,11 +91,11 @@ def import_tasks(project: Project, file: Path) -> Tally:
 
 def _parcel(project: Project, task: Task, tally: Tally) -> Parcel | None:
     repository, definition = project.repository, task.definition
-    if not commits.has_own_commits(task) or not repository.resolve(task.tip):
+    if not (own := commits.at_hand(repository, task)):
         return None
     # With no origin to say what the receiver has, it is taken to have what the task began from.
     foundation = {definition.head or definition.base} - {repository.empty_tree}
-    stretch = unpublished(repository, task.tip, known=() if Origin(repository).exists else tuple(foundation))
+    stretch = unpublished(repository, *own, known=() if Origin(repository).exists else tuple(foundation))
     reason = commits.why_withheld(project, task, stretch)
     tally.warn(reason)
     return wrap(repository, stretch) if stretch.parents and not reason else None
@@ -135,13 +135,13 @@ def _fits(repository: Repository, parcel: Parcel) -> bool:
     return True
 
 
-def _admit(store: OwnStore, copy: Copy, tally: Tally) -> tuple[str, tuple[Task, Entry]] | None:
-    """An import only ever adds: where it is apart from our copy, it is the one to get a new id."""
-    given = copy.task.id
+def _admit(project: Project, copy: Copy, tally: Tally) -> tuple[str, tuple[Task, Entry]] | None:
+    """An import only ever adds: where it is apart from our copy and cannot be joined to it, it gets a new id."""
+    given, store = copy.task.id, project.own_store
     with tally.past_damage(given):
         while (how := standing(copy.dossier, ours := store.dossier(copy.task.id))) == "apart":
-            examine(ours)  # A damaged copy is apart from every other.
-            copy = copy.renamed(ours)
+            # Examined in any case, since a damaged copy is apart from every other.
+            copy = examine(ours).grafted(copy, project.repository) or copy.renamed(ours)
         if how == "ahead" and (entry := copy.entry_onto(ours)):
             if copy.task.id != given:
                 tally.rename(given, copy.task.id)

@@ -21,7 +21,18 @@ _NOT_AHEAD = ("fetch first", "non-fast-forward")
 
 
 def has_own_commits(task: Task) -> bool:
-    return task.tip != task.definition.head
+    return task.tip != task.definition.head or bool(task.drafts)
+
+
+def at_hand(repository: Repository, task: Task) -> list[str]:
+    """Those that must travel with the record, and are here: the tip, and work that is paid for but yet to be tried."""
+    own = [task.tip, *task.drafts] if has_own_commits(task) else []
+    return list(filter(repository.resolve, own))
+
+
+def is_spread(task: Task) -> bool:
+    """While jobs each add commits, the record may yet put them in another order, so no branch is pushed."""
+    return not (task.has_ended or task.state == "failed") and any(event.alone for event in task.log)
 
 
 def why_withheld(project: Project, task: Task, stretch: Stretch) -> str | None:
@@ -39,19 +50,20 @@ def why_withheld(project: Project, task: Task, stretch: Stretch) -> str | None:
 def push_commits(project: Project, task: Task) -> str | None:
     """Says why, if they have to stay."""
     repository = project.repository
-    if not has_own_commits(task) or not repository.resolve(task.tip):
+    if not (own := at_hand(repository, task)):
         return None
-    if reason := why_withheld(project, task, unpublished(repository, task.tip)):
+    if reason := why_withheld(project, task, unpublished(repository, *own)):
         return reason
     origin = Origin(repository)
-    if len(task.tips) > 1:
+    if task.tips[1:] and task.tip in own and not is_spread(task):
         try:
             origin.push([f"{task.tip}:refs/heads/{task.definition.branch}"])
-            return None
+            own.remove(task.tip)
         except OriginError as error:
             if error.reason not in _NOT_AHEAD:  # Else someone has added to the branch, and it is theirs now.
                 raise
-    origin.push([f"{task.tip}:{_kept(task)}"])
+    if own:
+        origin.push([f"{commit}:{_kept(task, commit)}" for commit in own])
     return None
 
 
@@ -63,6 +75,7 @@ def fetch_commits(repository: Repository, task: Task) -> None:
         fetch(repository, [task.tip], depth=definition.commits + len(task.tips) + 1)
         fetch(repository, missing(repository, [definition.base]), depth=1)
     fetch(repository, missing(repository, [task.tip]))
+    fetch(repository, missing(repository, task.drafts))
 
 
 def fetch(repository: Repository, commits: list[str], depth: int | None = None) -> None:
@@ -90,9 +103,9 @@ def hold_commits(project: Project, task: Task) -> str | None:
             follow_record(project, task)
             return None
         except UnavailableError as error:
-            set_reference(project.repository, _kept(task), task.tip)
+            set_reference(project.repository, _kept(task, task.tip), task.tip)
             return str(error)
-    set_reference(project.repository, _kept(task), task.tip)
+    set_reference(project.repository, _kept(task, task.tip), task.tip)
     return None
 
 
@@ -105,5 +118,5 @@ def release_branch(repository: Repository, task: Task) -> None:
             delete_reference(repository, reference)
 
 
-def _kept(task: Task) -> str:
-    return f"{KEPT}/{task.id}/{task.tip[:12]}"
+def _kept(task: Task, commit: str) -> str:
+    return f"{KEPT}/{task.id}/{commit[:12]}"

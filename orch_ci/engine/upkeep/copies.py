@@ -9,9 +9,11 @@ from typing import Literal
 import msgspec
 
 from orch_ci.engine.tasks import record
+from orch_ci.engine.tasks.grafting import graft
 from orch_ci.engine.tasks.pages import dead_letter_page, task_page
 from orch_ci.engine.tasks.results import describe, last_lines
 from orch_ci.engine.tasks.task import Task
+from orch_ci.git.repository import Repository
 from orch_ci.routing.task_id import make_task_id, slug_of
 from orch_ci.state.layout import FILE_NAME, TASK_ID
 from orch_ci.state.store import EVENTS, Dossier, Entry
@@ -46,6 +48,18 @@ class Copy:
         summary = f"{ours.task_id}: {self.task.state}"
         return Entry(ours.task_id, definition.started_at, seen, events, ours.page or "", summary, files, letters)
 
+    def grafted(self, shoot: "Copy", repository: Repository) -> "Copy | None":
+        """This copy, with what a job did to other units in the shoot. None unless both can be true."""
+        ours, theirs = self.dossier, shoot.dossier
+        same_task = ours.files[record.DEFINITION] == theirs.files[record.DEFINITION]
+        if not (same_task and (joined := graft(repository, self.task, shoot.task))):
+            return None
+        events = joined.log[self.task.events :]
+        names = [name(event.stage) for event in events if event.stage for name in (record.yield_name, record.log_name)]
+        log = ours.log + "".join(f"{record.encode_event(event)}\n" for event in events)
+        files = {**ours.files, **{name: theirs.files[name] for name in names if name in theirs.files}, EVENTS: log}
+        return examine(replace(ours, files=files))
+
     def renamed(self, rival: Dossier) -> "Copy":
         """The same task under an id of its own. Every machine that holds this copy picks the same one."""
         old, files = self.task.id, self.dossier.files
@@ -67,10 +81,10 @@ def examine(dossier: Dossier) -> Copy:
         _require(TASK_ID, "a task's id", task_id)
         _require(FILE_NAME, "the name of a task's file", *dossier.files)
     task = record.read_task(dossier, task_id)
-    definition = task.definition
+    definition, drafts = task.definition, [event.draft for event in task.log if event.draft]
     with record.reading(task_id, record.DEFINITION):
         _require(FILE_NAME, "the name of a stage's file", *map(record.yield_name, task.stages))
-        _require(COMMIT, "a commit", definition.base, definition.head or definition.base, *task.tips)
+        _require(COMMIT, "a commit", definition.base, definition.head or definition.base, *task.tips, *drafts)
         _require(TASK_ID, "a task's id", definition.original_task_id or task_id)
         _require(_TIME, "a time", definition.started_at, task.updated_at)
         datetime.fromisoformat(definition.started_at.replace("Z", "+00:00"))

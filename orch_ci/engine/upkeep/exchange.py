@@ -34,7 +34,7 @@ class Exchange:
     remote: Remote
     tally: Tally = field(default_factory=Tally)
     is_the_runner: bool = False
-    _pushed: set[tuple[str, str]] = field(default_factory=set)
+    _pushed: set[tuple[object, ...]] = field(default_factory=set)
 
     @property
     def _store(self) -> OwnStore:
@@ -73,10 +73,10 @@ class Exchange:
         """Before the record that names them, so that no machine sees a task which it cannot resume."""
         if self.has_commits_to_push(task):
             self.tally.warn(commits.push_commits(self.project, task))
-            self._pushed.add((task.id, task.tip))
+            self._pushed.add(_cargo(task))
 
     def has_commits_to_push(self, task: Task) -> bool:
-        return commits.has_own_commits(task) and (task.id, task.tip) not in self._pushed
+        return commits.has_own_commits(task) and _cargo(task) not in self._pushed
 
     def is_pruned(self, ours: Dossier) -> bool:
         """The same work, run again after the pruning, has the same id and is welcome."""
@@ -94,9 +94,10 @@ class Exchange:
             pruned, how = self.is_pruned(ours), standing(ours, theirs)
             copy = _examine_origin(theirs) if theirs.files and (pruned or how != "ahead") else None
             if pruned or how == "apart":
-                if not self._make_way(task_id, None if pruned else theirs):
+                joined = None if pruned or not copy else self._joined(copy, examine(ours))
+                if not self._make_way(task_id, None if pruned else theirs, joined):
                     return None
-                ours = Dossier(task_id)
+                ours, copy = Dossier(task_id), joined or copy
             if copy and (entry := copy.entry_onto(ours)):
                 return copy.task, entry
         return None
@@ -118,14 +119,24 @@ class Exchange:
                 )
         return None
 
-    def _make_way(self, task_id: str, rival: Dossier | None) -> bool:
-        """Remove our copy, and if it has a rival, keep it under a new id. Never from under a runner."""
+    def _joined(self, theirs: Copy, ours: Copy) -> Copy | None:
+        if not any(event.alone for event in ours.task.log):
+            return None
+        commits.fetch_commits(self.project.repository, theirs.task)
+        return theirs.grafted(ours, self.project.repository)
+
+    def _make_way(self, task_id: str, rival: Dossier | None, joined: Copy | None) -> bool:
+        """Remove our copy. Unless it lives on in ``joined``, a rival's gets a new id. Never from under a runner."""
 
         def refuse() -> NoReturn:
             raise _RunningError
 
         try:
             with nullcontext() if self.is_the_runner else self.project.local.sole_runner(task_id, refuse):
+                if joined:
+                    commits.release_branch(self.project.repository, read_task(self._store, task_id))
+                    self._store.remove([task_id])
+                    return True
                 if rival:
                     self._keep_aside(examine(self._store.dossier(task_id)), rival)
                 else:
@@ -163,7 +174,8 @@ class Exchange:
         for task in tasks:
             commits.fetch_commits(repository, task)
             self.tally.warn(commits.hold_commits(self.project, task))
-            self._pushed.add((task.id, task.tip))
+            if not commits.is_spread(task):  # Else some of it may be our own, grafted on.
+                self._pushed.add(_cargo(task))
 
 
 def push(project: Project) -> Tally:
@@ -178,6 +190,10 @@ def pull(project: Project) -> Tally:
     with exchange.remote.visit():
         exchange.pull()
     return exchange.tally
+
+
+def _cargo(task: Task) -> tuple[object, ...]:
+    return task.id, task.tip, *task.drafts, commits.is_spread(task)
 
 
 def _examine_origin(theirs: Dossier) -> Copy:

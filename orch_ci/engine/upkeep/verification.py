@@ -1,8 +1,9 @@
 """Replay every log, and compare the outcome with the pages that are stored."""
 
+import re
 from contextlib import suppress
-from itertools import zip_longest
 
+from orch_ci.engine.tasks.pages import SEAL, seal
 from orch_ci.engine.tasks.record import DamagedTaskError
 from orch_ci.engine.upkeep.copies import examine
 from orch_ci.engine.upkeep.tally import Tally
@@ -37,6 +38,16 @@ def _difference(what: str, stored: str | None, replayed: str | None) -> str | No
         return None
     if stored is None:
         return f"its {what} is missing"
-    lines = enumerate(zip_longest(stored.split("\n"), (replayed or "").split("\n")), 1)
-    number, found, due = next((number, found, due) for number, (found, due) in lines if found != due)
-    return f"line {number} of its {what} is {shorten(found or '', 60)!r}, and its log gives {shorten(due or '', 60)!r}"
+    (said, body), (due, _) = _parts(stored), _parts(replayed or "")
+    # A key that only the replay has is from a later version than the one that wrote the page.
+    for key in dict.fromkeys([*said, *list(due)[:1]]):
+        if key != SEAL and said.get(key) != due.get(key):
+            found, wanted = (shorten(lines.get(key, ""), 60) for lines in (said, due))
+            return f"a line of its {what} is {found!r}, and its log gives {wanted!r}"
+    return None if said.get(SEAL) == f"{SEAL}: {seal(body)}" else f"the text of its {what} has been edited"
+
+
+def _parts(page: str) -> tuple[dict[str, str], str]:
+    """The front matter as it is written, by key, and the body."""
+    header, _, body = page.removeprefix("---\n").partition("\n---\n\n")
+    return {entry.partition(":")[0]: entry for entry in re.split(r"\n(?=\w)", header)}, body

@@ -3,8 +3,8 @@ from itertools import permutations
 
 import pytest
 
+from orch_ci.agents.likeness import are_alike, contradict
 from orch_ci.engine.course.partitions import partition
-from orch_ci.engine.tasks.likeness import are_alike, contradict
 from orch_ci.engine.tasks.merging import DIGEST_CHARACTERS, Remark, merge
 from tests.support.repo import stage
 

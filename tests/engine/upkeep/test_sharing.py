@@ -43,9 +43,9 @@ def sharing(repo):
 
 def test_each_transition_is_on_origin_before_its_stage_runs(origin, here):
     here.configure(state={"push": True})
-    here.pipeline({"id": "look", "run": f'git -C {origin.root} log --format=%b orch-ci/state > "$NOTES/seen"'})
+    here.pipeline({"id": "look", "run": f'git -C {origin.root} log --format=%s orch-ci/state > "$NOTES/seen"'})
     here.run_own()
-    assert here.noted("seen")[:2] == ["look", "running"]
+    assert here.noted("seen")[1:3] == ["look", "running"]
     assert here.record() == origin.record()
 
 

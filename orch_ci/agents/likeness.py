@@ -8,44 +8,8 @@ from orch_ci.routing.words import stems, words
 
 _ALIKE, _SAME_TOPIC = 0.75, 0.6
 _FILLER = frozenset(
-    [
-        "a",
-        "an",
-        "and",
-        "are",
-        "as",
-        "at",
-        "be",
-        "by",
-        "can",
-        "could",
-        "do",
-        "does",
-        "for",
-        "from",
-        "in",
-        "is",
-        "it",
-        "may",
-        "might",
-        "must",
-        "of",
-        "on",
-        "or",
-        "please",
-        "should",
-        "so",
-        "that",
-        "the",
-        "this",
-        "to",
-        "use",
-        "using",
-        "we",
-        "will",
-        "with",
-        "you",
-    ]
+    words("a an and are as at be by can could do does for from in is it may")
+    + words("might must of on or please should so that the this to use using we will with you")
 )
 _NEGATIONS = frozenset({"not", "no", "never", "avoid", "dont", "stop", "without", "against"})
 # Each first word is read as "not" the second.

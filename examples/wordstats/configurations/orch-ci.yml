@@ -1,0 +1,3 @@
+commands:
+  test: python3 -m unittest discover --start-directory tests
+uat: true

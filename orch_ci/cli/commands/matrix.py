@@ -1,0 +1,26 @@
+import json
+from pathlib import Path
+
+import click
+
+from orch_ci.cli.options import common_options
+from orch_ci.cli.pushing import push_option, workspace_to_record
+from orch_ci.engine.desk import Desk
+
+
+@click.command("matrix")
+@click.argument("given", metavar="ID")
+@push_option
+@common_options
+def command(given: str, push: bool, config: Path | None, output: str) -> None:
+    """Print a task's ready units as a job matrix, on one line of JSON.
+
+    Each job runs resume --only with its unit. A last job gathers their records and runs resume.
+
+    \b
+    orch-ci run --defer --push
+    orch-ci matrix k3f9a2 --push
+    """
+    with workspace_to_record(config, push) as workspace:
+        task_id, units = Desk(workspace).ready_units(given)
+        click.echo(json.dumps({"include": [{"task": task_id, "unit": unit} for unit in units]}))

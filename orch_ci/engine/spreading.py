@@ -1,0 +1,65 @@
+"""One task over many jobs: say which units are ready, and run one of them alone."""
+
+from typing import Literal
+
+from orch_ci.engine.family import children
+from orch_ci.engine.project import Project
+from orch_ci.engine.scheduling.readiness import readiness_for
+from orch_ci.engine.scheduling.remit import NOTHING, Remit, find_unit, ready_units
+from orch_ci.engine.scheduling.runner import Runner
+from orch_ci.engine.tasks.record import read_task
+from orch_ci.engine.tasks.task import Task
+from orch_ci.engine.workspace import Workspace
+from orch_ci.errors import InvalidInputError
+from orch_ci.wording import series
+
+UnitState = Literal["success", "failed", "waiting"]
+
+
+def settle(workspace: Workspace, project: Project, task_id: str, runner: Runner) -> list[str]:
+    """Record all that costs nothing, such as skips and hand-overs. The units that are then ready."""
+    task = read_task(project.store, task_id)
+    if task.definition.subtasks:
+        subtasks = {
+            name: read_task(host.store, each) for name, (host, each) in children(workspace, project, task).items()
+        }
+        return [name for name, each in subtasks.items() if not (each.has_ended or each.state in ("waiting", "failed"))]
+    runner.run(project, task_id, remit=NOTHING)
+    task = read_task(project.store, task_id)
+    return (
+        [] if task.has_ended else ready_units(task, readiness_for(project, task.definition, task.units.values()).course)
+    )
+
+
+def run_unit(workspace: Workspace, project: Project, task_id: str, given: str, runner: Runner) -> UnitState:
+    task = read_task(project.store, task_id)
+    if task.definition.subtasks:
+        return _run_subtask(children(workspace, project, task), given, runner)
+    remit = Remit(whole=False, unit=find_unit(given, task))
+    runner.run(project, task_id, remit=remit)
+    task = read_task(project.store, task_id)
+    states = {run.state for name, run in task.stages.items() if remit.runs(name)}
+    if states <= {"success", "skipped"}:
+        return "success"
+    if "failed" in states or task.has_ended:
+        return "failed"
+    if "waiting" in (*states, task.state):
+        return "waiting"
+    raise InvalidInputError(
+        f"{remit.unit} is not ready{_for_want_of(task, remit)}. Run orch-ci matrix to list those that are."
+    )
+
+
+def _run_subtask(subtasks: dict[str, tuple[Project, str]], given: str, runner: Runner) -> UnitState:
+    if given not in subtasks:
+        raise InvalidInputError(f"The task has no unit '{given}'. Name {series(subtasks, 'or')}.")
+    project, task_id = subtasks[given]
+    runner.run(project, task_id)
+    state = read_task(project.store, task_id).state
+    return state if state in ("success", "waiting") else "failed"
+
+
+def _for_want_of(task: Task, remit: Remit) -> str:
+    needs = (need for stage in task.outline if remit.runs(stage.id) for need in stage.needs if not remit.runs(need))
+    missed = dict.fromkeys(need for need in needs if not task.stages[need].is_done)
+    return f": it needs {series(missed)}" if missed else ""

@@ -1,0 +1,29 @@
+"""``builtin: discovery``: index the documents that say what to build."""
+
+import json
+from dataclasses import asdict
+from posixpath import join
+
+from orch_ci.engine.stages.attempt import Attempt, Outcome
+from orch_ci.engine.tasks.task import now
+from orch_ci.git.worktree import tracked_files
+from orch_ci.outcomes import StageError
+from orch_ci.planning.documents import DOCS_INDEX, PRODUCT, documents_at, index_documents, usual_folder, what_is_needed
+from orch_ci.wording import count
+
+
+def discover(attempt: Attempt) -> Outcome:
+    options, paths = attempt.task.definition.options, tracked_files(attempt.project.repository, attempt.task.tip)
+    place = usual_folder(paths, options.folder) if options.documents is None else options.documents
+    with attempt.worksite.private(attempt.task.tip) as site:
+        index = index_documents(site.directory, place or None, documents_at(paths, place) if place else [], now())
+    if options.documents is None and not index.has_product_md:
+        raise StageError("validation_error", what_is_needed(paths, options.folder))
+    if not index.has_product_md:
+        warning = f"it goes on without a {PRODUCT}"
+    else:
+        warning = f"{PRODUCT} is at the root, where --autonomous would not look" * (
+            place == join(options.folder, PRODUCT)
+        )
+    summary = f"{count(index.total_files, 'document')}{f' in {place}' if place else ''}"
+    return Outcome(summary, {DOCS_INDEX: json.loads(json.dumps(asdict(index)))}, warning=warning or None)

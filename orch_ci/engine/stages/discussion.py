@@ -1,0 +1,33 @@
+"""``builtin: discussion``: put what a person has said on the task's branch, for the planner."""
+
+from dataclasses import replace
+
+from orch_ci.engine.stages.attempt import Attempt, Outcome
+from orch_ci.engine.stages.edits import with_edit
+from orch_ci.markup import render
+from orch_ci.outcomes import StageError
+from orch_ci.planning.documents import CONTEXT
+
+QUESTIONS = {
+    "Preferences": "Preferences, such as libraries or style",
+    "Constraints": "Constraints that the work must keep",
+    "Priorities": "Priorities, if not everything can be had",
+}
+
+
+def write_context(attempt: Attempt) -> Outcome:
+    answers = {topic: answer.strip() for topic, answer in attempt.answers.items() if answer.strip()}
+    if not answers:
+        return Outcome("there was nothing to add", skipped=True)
+    with attempt.worksite.private(attempt.task.tip) as place:
+        file = place.directory / attempt.task.definition.options.folder / CONTEXT
+        if file.resolve() != file:
+            raise StageError("validation_error", f"{CONTEXT} is a link, so nothing is written to it")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("a", encoding="utf-8") as stream:
+            stream.write(render("context.md.j2", {"answers": answers, "is_new": not stream.tell()}))
+        outcome = with_edit(attempt, place, Outcome())
+    if not outcome.edit:
+        return outcome
+    edit = replace(outcome.edit, subject=f"Write down the preferences in {CONTEXT}")
+    return Outcome(f"written to {CONTEXT}", {"context": answers}, edit=edit)

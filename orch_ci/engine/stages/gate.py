@@ -1,0 +1,54 @@
+"""The stage in which a panel's reviews are weighed."""
+
+from dataclasses import replace
+
+import msgspec
+
+from orch_ci.agents.gate import Point, Review, rule_on
+from orch_ci.agents.replies import Issue
+from orch_ci.config.pipeline import Panel
+from orch_ci.engine.stages.agent import as_finding
+from orch_ci.engine.stages.attempt import Attempt, Outcome
+from orch_ci.outcomes import Finding
+from orch_ci.wording import series
+
+
+def weigh_reviews(attempt: Attempt, panel: Panel) -> Outcome:
+    stage, course, given = attempt.stage, attempt.course, attempt.facts.outputs
+
+    def issues(unit: str) -> tuple[Issue, ...]:
+        return msgspec.convert(given[unit].get("issues", ()), tuple[Issue, ...])
+
+    seats = course.panel(stage.id)
+    answered = {unit: reviewer for unit, reviewer in seats.items() if "approved" in given[unit]}
+    if not answered:
+        said = "not reviewed: no reviewer answered"
+        return Outcome(said, warning=said, skipped=True)
+    reviews = [
+        Review(each, given[unit]["approved"], given[unit].get("score"), issues(unit)) for unit, each in answered.items()
+    ]
+    ruling = rule_on(panel, reviews)
+    advice = [
+        replace(issue, blocking=False)
+        for unit in course.units_of(stage.id)
+        if unit not in seats
+        for issue in issues(unit)
+    ]
+    said_by = {course.units[unit].name: given[unit].get("assessment") for unit in answered}
+    verdict = {
+        "approved": ruling.verdict.passes,
+        "score": ruling.verdict.score,
+        "assessment": "\n".join(f"{name}: {text}" for name, text in said_by.items() if text),
+    }
+    return Outcome(
+        "; ".join(filter(None, [str(ruling.verdict), ruling.why_not])),
+        {**dict.fromkeys(stage.outputs, verdict), **verdict},
+        (*map(_finding, ruling.points), *map(as_finding, advice)),
+        error_kind=None if ruling.verdict.passes else "validation_error",
+        blocking=bool(ruling.verdict.blocking),
+    )
+
+
+def _finding(point: Point) -> Finding:
+    source = f"{point.decided_by}, over {series(point.overruled)}" if point.overruled else point.decided_by
+    return replace(as_finding(point.issue), message=f"{point.issue.description} ({source})")

@@ -1,0 +1,48 @@
+"""The stage that a plan task's work must pass to reach the branch: we run the tests, and prove the new ones."""
+
+from dataclasses import replace
+
+from orch_ci.config.pipeline import CODE_CHANGES
+from orch_ci.engine.checks.inspection import Inspection
+from orch_ci.engine.checks.regression_test import prove_fix
+from orch_ci.engine.stages.attempt import Attempt, Edit, Outcome
+from orch_ci.engine.tasks.definition import TRIAL
+from orch_ci.git.change import Change
+from orch_ci.outcomes import StageError
+from orch_ci.planning.plan import covers
+from orch_ci.wording import series
+
+_PROOF = "regression-test"
+
+
+def try_draft(attempt: Attempt) -> Outcome:
+    if not attempt.task.stages[attempt.stage.id.removesuffix(TRIAL)].draft:
+        return Outcome("nothing was changed", skipped=True)
+    if not (draft := attempt.draft):
+        raise StageError("validation_error", "the work no longer applies to the branch, and must be done again")
+    if attempt.project.settings.commands.test:
+        attempt.require_passing_tests(attempt.start)
+        outcome = _proof(attempt, draft)
+    else:
+        outcome = Outcome("not tested", warning="not tested: commands.test is not set")
+    if outcome.error_kind:
+        return outcome
+    return replace(
+        outcome,
+        outputs={**outcome.outputs, CODE_CHANGES: [file.path for file in draft.files]},
+        edit=replace(draft, subject=attempt.plan_task.title if attempt.plan_task else ""),
+    )
+
+
+def _proof(attempt: Attempt, draft: Edit) -> Outcome:
+    if attempt.project.settings.checks[_PROOF].level == "ignore":
+        return Outcome("the tests pass")
+    promised = attempt.plan_task.test_files if attempt.plan_task else ()
+    if promised and not any(covers(written, file.path) for written in promised for file in draft.files):
+        raise StageError("validation_error", f"the plan asks for tests in {series(promised)}, and none was written")
+    change = Change(draft.start, attempt.start, (), draft.files)
+    proof = prove_fix(attempt, Inspection(attempt.project, change, attempt.start, _PROOF, attempt.deadline))
+    if proof.findings and attempt.plan_task:
+        return replace(proof, error_kind="validation_error")
+    # A reviewer may well have asked for tests of what already works.
+    return replace(proof, summary=f"the tests pass; {proof.summary}", findings=(), skipped=False, reusable=True)

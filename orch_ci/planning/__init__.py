@@ -1,0 +1,1 @@
+"""Documents, plans, and which of a plan's tasks may run together."""

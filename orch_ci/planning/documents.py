@@ -1,0 +1,66 @@
+"""Find the documents that describe a project, and index them."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from posixpath import basename, join
+
+from orch_ci.wording import shorten
+
+DOCS_INDEX = "docs_index"
+FOLDERS = ("Docs", "Documents", "docs")
+PRODUCT, CONTEXT = "PRODUCT.md", "CONTEXT.md"
+_OPENING_BYTES = 4096
+_NOT_PROSE = re.compile(r"\A---\n.*?\n---\n|<!--.*?-->|^```.*?^```|^\s*(?:\[?!\[|[=-]{3,}).*?$", re.S | re.M)
+
+
+@dataclass(frozen=True)
+class IndexedFile:
+    path: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class DocsIndex:
+    discovered_at: str
+    docs_folder: str | None
+    files: tuple[IndexedFile, ...]
+    total_files: int
+    has_product_md: bool
+
+
+def usual_folder(paths: Collection[str], project: str) -> str | None:
+    """The first of the usual folders that the project has."""
+    folders = (join(project, name) for name in FOLDERS)
+    return next((folder for folder in folders if any(path.startswith(f"{folder}/") for path in paths)), None)
+
+
+def documents_at(paths: Collection[str], place: str) -> list[str]:
+    """The Markdown files at or below this path, ``PRODUCT.md`` first."""
+    found = (path for path in paths if path.lower().endswith(".md") and f"{path}/".startswith(f"{place}/"))
+    return sorted(found, key=lambda path: (not is_product(path), path))
+
+
+def what_is_needed(paths: Collection[str], project: str) -> str:
+    """For a project whose usual folder has no ``PRODUCT.md``."""
+    wanted, stray = join(usual_folder(paths, project) or join(project, FOLDERS[0]), PRODUCT), join(project, PRODUCT)
+    step = f"Move {stray} there" if stray in paths else "Say in it what to build"
+    return f"There is no {wanted} in the last commit. {step}, and commit that."
+
+
+def is_product(path: str) -> bool:
+    return basename(path).lower() == PRODUCT.lower()
+
+
+def index_documents(root: Path, place: str | None, documents: list[str], moment: str) -> DocsIndex:
+    files = tuple(IndexedFile(path, _summary(root / path)) for path in documents if not (root / path).is_symlink())
+    return DocsIndex(moment, place, files, len(files), any(is_product(file.path) for file in files))
+
+
+def _summary(file: Path) -> str:
+    """Its title and how it begins."""
+    with file.open(encoding="utf-8-sig", errors="replace") as stream:
+        lines = _NOT_PROSE.sub("", stream.read(_OPENING_BYTES)).splitlines()
+    title, *rest = [line.strip("#*- \t") for line in lines if line.strip("#*- \t")] or [""]
+    return shorten(f"{title}: {' '.join(rest)}" if rest else title, 200)

@@ -1,0 +1,215 @@
+import json
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+
+from tests.support import wordstats
+from tests.support.repo import Repo, stage, states, wait_for
+from tests.support.terminal import at_a_terminal
+
+PHASES = ["discovery", "discussion", "planning", "validation", "implementation", "verification", "completion"]
+CALLS = {
+    "planning:cto": 2,
+    **{f"{phase}:{role}": 2 for phase in ("validation", "verification") for role in ("ciso", "vp-architecture")},
+    **{f"implementation:{unit}": 1 for unit in ("vp-onboarding", "T1", "T2", "T3", "fix-1")},
+}
+SUBJECTS = ["Count the words", "Estimate the reading time", "Report on a text", "Address feedback from verification"]
+ONE_TASK = """
+    cat > $NOTES/prompt-$ORCH_STAGE; echo $ORCH_STAGE >> $NOTES/calls
+    case $ORCH_STAGE in
+      planning) echo '{"plan": {"tasks": [{"id": "T1", "title": "Greet"}]}}' ;;
+      implementation) echo $$ > $ORCH_PROJECT/greeting.txt; echo TASK_COMPLETE ;;
+      *) cat $NOTES/$ORCH_STAGE 2>/dev/null || echo '{"approved": true, "score": 9}' ;;
+    esac
+"""
+
+
+@pytest.fixture
+def example(empty_repo):
+    wordstats.start_from_example(empty_repo)
+    backend = {"command": [sys.executable, wordstats.__file__, str(empty_repo.notes)]}
+    empty_repo.configure(backends={"scripted": backend}, agents={"default": "scripted"})
+    return empty_repo
+
+
+@pytest.fixture
+def small(repo):
+    repo.agent(ONE_TASK)
+    repo.configure(team={"onboard": "never"}, commands={"test": "true"})
+    return repo
+
+
+@pytest.fixture
+def described(small):
+    small.commit("Describe", {"Docs/PRODUCT.md": "# Shop\n\nIt greets.\n"})
+    return small
+
+
+def orchestrate(repo, *args, exits=0):
+    return repo.json("orchestrate", "--autonomous", *args, exits=exits)
+
+
+def subjects(repo, task):
+    return repo.git("log", "--reverse", "--format=%s", f"main..{task['branch']}").splitlines()
+
+
+def test_from_documents_to_a_branch_with_passing_tests(example):
+    before = example.checkout_state()
+    task = orchestrate(example)
+    assert example.checkout_state() == before
+    assert Counter(example.noted("calls")) == CALLS
+    assert subjects(example, task) == SUBJECTS
+    assert task["phase_status"] == dict.fromkeys(PHASES, "success") | {"discussion": "skipped"}
+    assert (task["project_name"], task["current_phase"], task["warnings"]) == ("shop", 5, [])
+    assert stage(task, "implementation#T3#tests")["outputs"]["proved"] is True
+    (indexed,) = stage(task, "discovery")["outputs"]["docs_index"]["files"]
+    assert indexed["summary"].startswith("wordstats: A Python module for writers")
+    done = stage(task, "completion")["outputs"]
+    assert (done["features"], len(done["tests_added"]), done["cost_usd"]) == (SUBJECTS[:3], 3, 0.15)
+    assert done["scores"]["verification"] == {"ciso": 8, "vp-architecture": 8}
+    assert "- [ ] T2: Estimate the reading time works" in done["uat"]
+    assert (
+        "wordstats/report.py:6 high: An empty text raises."
+        in (example.notes / "prompt-implementation:fix-1").read_text()
+    )
+    built = example.clone("built", "--branch", task["branch"])
+    subprocess.run([sys.executable, "-m", "unittest", "discover", "-s", "tests"], cwd=built.root, check=True)
+    assert orchestrate(example)["task_id"] == task["task_id"]
+    assert Counter(example.noted("calls")) == CALLS
+    example.cli("state", "verify")
+
+
+def test_killed_in_each_phase_in_turn_it_repeats_no_finished_call(example):
+    calls = [
+        "planning:cto",
+        "validation:vp-architecture",
+        "implementation:T2",
+        "verification:ciso",
+        "implementation:fix-1",
+    ]
+    for call, phase in zip(calls, [1, 2, 3, 4, 3], strict=True):
+        (example.notes / "hang").write_text(call)
+        with example.start("orchestrate", "--autonomous", "--jobs=1") as process:
+            wait_for(lambda: not (example.notes / "hang").exists(), 240)
+            process.kill()
+        (listed,) = example.json("status")["tasks"]
+        assert example.json("show", listed["task_id"])["current_phase"] == phase
+        example.commit("The user goes on working")
+    task = orchestrate(example)
+    assert (Counter(example.noted("calls")), subjects(example, task)) == (CALLS, SUBJECTS)
+
+
+def test_the_same_flow_with_a_person(example):
+    with at_a_terminal(example, "orchestrate") as screen:
+        screen.answer("Preferences", "No regular expressions beyond one")
+        screen.answer("Constraints", "")
+        screen.answer("Priorities", "Counting first")
+        screen.answer("Approve validation", "y")
+        screen.answer("Approve validation", "y")  # The second plan is a new thing to approve.
+        assert screen.finish() == 0
+    assert "T3  Report on a text" in screen.text
+    task = example.json("show", example.json("status")["tasks"][0]["task_id"])
+    assert (task["execution_mode"], subjects(example, task)[1:]) == ("hitl", SUBJECTS)
+    context = example.git("show", f"{task['branch']}:CONTEXT.md")
+    assert (
+        context == "# Context\n\n## Preferences\n\nNo regular expressions beyond one\n\n## Priorities\n\nCounting first"
+    )
+    assert "/CONTEXT.md\n" in (example.notes / "prompt-planning:cto").read_text()
+
+
+def test_with_nobody_there_the_plan_waits_for_approval(described):
+    task = described.json("orchestrate", exits=3)
+    assert (task["phase_status"]["validation"], described.noted("calls")) == ("waiting", ["planning"])
+    described.cli("approve", task["task_id"])
+    assert described.json("orchestrate")["task_id"] == task["task_id"]
+
+
+def test_a_missing_product_file_is_said_before_anything_runs(small):
+    assert "no Docs/PRODUCT.md in the last commit" in small.error("orchestrate", "--afk", exits=6)
+    small.commit("Describe", {"PRODUCT.md": "# Shop\n", "docs/notes.md": "Notes\n"})
+    assert "docs/PRODUCT.md in the last commit. Move PRODUCT.md there" in small.error("orchestrate", "--afk", exits=6)
+    assert small.json("status")["tasks"] == []
+    assert "PRODUCT.md is at the root" in small.json("orchestrate", exits=3)["warnings"][0]
+
+
+def test_a_person_is_offered_a_template_another_place_or_going_without(small):
+    small.commit("Describe", {"spec/shop.md": "# Shop\n"})
+    for replies, found in [(["elsewhere", "nowhere", "elsewhere", "spec"], 1), (["without"], 0)]:
+        with at_a_terminal(small, "orchestrate", "--fresh") as screen:
+            for reply in replies:
+                screen.answer("Which", reply)
+            for question in ("Preferences", "Constraints", "Priorities"):
+                screen.answer(question, "")
+            screen.answer("Approve", "n")
+            assert screen.finish() == 1
+        task = small.json("show", small.json("status")["tasks"][0]["task_id"])
+        assert stage(task, "discovery")["outputs"]["docs_index"]["total_files"] == found
+    with at_a_terminal(small, "orchestrate") as screen:
+        screen.answer("Which", "template")
+        assert screen.finish() == 3
+    assert "## Features" in (small.root / "Docs/PRODUCT.md").read_text()
+
+
+def test_a_project_has_its_own_documents_and_its_own_folder(small):
+    small.commit("Describe", {"projects/billing/Documents/deep/PRODUCT.md": "# Billing\n"})
+    assert 'mean "billing"' in small.error("orchestrate", "--project", "biling", exits=6)
+    assert "no project" in small.error("orchestrate", "--project", "..", exits=6)
+    task = orchestrate(small, "--project", "billing")
+    assert (task["project_name"], task["merged"]["code_changes"]) == ("billing", ["projects/billing/greeting.txt"])
+    small.agent(ONE_TASK.replace("$ORCH_PROJECT", "."))
+    assert (
+        "outside projects/billing"
+        in orchestrate(small, "--project", "billing", "--fresh", exits=1)["findings"][0]["message"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("phase", "mender", "calls"), [("validation", "planning", 4), ("verification", "implementation", 4)]
+)
+def test_a_panel_that_never_approves_ends_as_a_warning(described, phase, mender, calls):
+    (described.notes / phase).write_text('{"approved": false, "score": 4}')
+    task = orchestrate(described)
+    assert described.noted("calls").count(mender) == calls
+    assert task["phase_status"][phase] == "skipped"
+    assert "after 3 rounds of feedback" in task["warnings"][0]
+    assert "Still open" in stage(task, "completion")["outputs"]["handoff"]
+
+
+def test_a_blocking_issue_that_stays_open_is_never_a_warning(described):
+    (described.notes / "validation").write_text('{"approved": true, "score": 9, "blocking_issues": ["It logs keys."]}')
+    task = orchestrate(described, exits=1)
+    assert (task["state"], states(task)["implementation"]) == ("dead_letter", "pending")
+    (described.notes / "validation").unlink()
+    assert described.json("retry", task["task_id"])["agents"] == task["agents"]
+
+
+def test_prompts_stay_small_beside_huge_documents_and_a_huge_diff(small):
+    small.agent(ONE_TASK.replace("echo $$ >", "seq 800000 >"))
+    pages = {f"Docs/page-{number}.md": "# A page\n" + "word " * 10_000 for number in range(200)}
+    small.commit("Describe", {"Docs/PRODUCT.md": "# Shop\n", "AGENTS.md": "A rule.\n" * 9000, **pages})
+    task = orchestrate(small)
+    assert int(small.git("cat-file", "-s", f"{task['branch']}:greeting.txt")) > 5_000_000
+    for phase in PHASES[2:-1]:
+        prompt = (small.notes / f"prompt-{phase}").read_text()
+        assert len(prompt.encode()) < 16_000
+        assert len(prompt[prompt.rindex("# The task") :]) <= 4096
+
+
+def test_work_that_awaits_its_trial_travels_with_the_record(described, tmp_path):
+    described.configure(commands={"test": "test -e $NOTES/go || { touch $NOTES/testing; sleep 120; }"})
+    described.commit("Configure", {"configurations/.keep": ""})
+    described.git("clone", "--quiet", "--bare", ".", str(tmp_path / "origin.git"))
+    described.git("remote", "add", "origin", str(tmp_path / "origin.git"))
+    with described.start("orchestrate", "--autonomous", "--push") as process:
+        wait_for((described.notes / "testing").exists, 120)
+        process.terminate()
+    (described.notes / "go").touch()
+    described.cli("state", "export", str(tmp_path / "tasks.json"))
+    by_file, by_origin = (Repo(tmp_path / "origin.git").clone(name, "--single-branch") for name in ("file", "pushed"))
+    by_file.git("remote", "remove", "origin")
+    by_file.cli("state", "import", str(tmp_path / "tasks.json"))
+    assert orchestrate(by_file)["branch"] == orchestrate(by_origin, "--push")["branch"]
+    assert described.noted("calls").count("implementation") == 1
+    assert json.loads((tmp_path / "tasks.json").read_text())["tasks"][0]["commits"]

@@ -1,0 +1,47 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import orch_ci
+from orch_ci.config.configuration import read_configuration
+from orch_ci.config.files import SourceFile, kind_of
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLES = [
+    example
+    for page in PAGES
+    for example in re.findall(r"```yaml\n# configurations/(\S+)\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
+]
+
+
+@pytest.mark.parametrize(("name", "text"), EXAMPLES, ids=[name for name, _ in EXAMPLES])
+def test_each_example_file_is_valid(name, text):
+    assert read_configuration([SourceFile(kind_of(name), name, text.encode())])[1].problems == ()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_rule_is_explained():
+    source = "".join(file.read_text(encoding="utf-8") for file in Path(orch_ci.__file__).parent.glob("config/*.py"))
+    rules = set(
+        re.findall(r'"((?:unknown|bad|too|duplicate|missing|empty|wrong|stage|write|name|tab)-[a-z-]+)"', source)
+    )
+    explained = (ROOT / "docs/configuration.md").read_text(encoding="utf-8")
+    assert len(rules) > 15
+    assert [rule for rule in rules if f"`{rule}`" not in explained] == []
+
+
+def test_the_python_example_runs(repo, monkeypatch, capsys):
+    monkeypatch.chdir(repo.root)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/commands.md").read_text(encoding="utf-8"), re.S)[1], {})
+    assert capsys.readouterr().out.splitlines()[1:] == ["success []", "True"]
