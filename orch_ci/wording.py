@@ -3,7 +3,6 @@
 import re
 import string
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 _IN_A_WORD = string.ascii_letters + string.digits + string.punctuation
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -36,5 +35,7 @@ def shorten(text: str, width: int) -> str:
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A suggestion that ends in a space, or nothing when no known word is close."""
+    from difflib import get_close_matches
+
     close = get_close_matches(word[:100].lower(), list(known), n=1, cutoff=0.7)
     return f'did you mean "{close[0]}"? ' if close else ""

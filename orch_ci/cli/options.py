@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 import msgspec
 
-from orch_ci.outcomes import Finding
-from orch_ci.report.annotations import github_annotations, sarif
+if TYPE_CHECKING:
+    from orch_ci.outcomes import Finding
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -47,7 +47,9 @@ def emit(output: str, data: object, text: Callable[[], str]) -> None:
     )
 
 
-def emit_findings(output: str, data: object, text: Callable[[], str], findings: Sequence[Finding]) -> None:
+def emit_findings(output: str, data: object, text: Callable[[], str], findings: Sequence["Finding"]) -> None:
+    from orch_ci.report.annotations import github_annotations, sarif
+
     if output == "sarif":
         emit("json", sarif(findings), text)
     elif output == "github":

@@ -10,11 +10,15 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from orch_ci.bundled import DEFAULTS
-from orch_ci.config.document import MAX_BYTES, Document
+from orch_ci.config.files import MAX_BYTES
+
+if TYPE_CHECKING:
+    from orch_ci.config.document import Document
 
 NAME = "commit-model.json"
 FORMAT = 1
@@ -65,8 +69,10 @@ def bundled_model() -> CommitModel:
     return CommitModel(msgspec.json.decode((DEFAULTS / NAME).read_bytes(), type=_File).weights)
 
 
-def read_model(file: str, content: bytes) -> Document:
+def read_model(file: str, content: bytes) -> "Document":
     """The document's data is a ``CommitModel``, unless it has a problem."""
+    from orch_ci.config.document import Document
+
     document = Document(file)
     try:
         document.data = _decode(content)

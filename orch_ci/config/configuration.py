@@ -17,7 +17,7 @@ from orch_ci.config.pipeline import CODE_CHANGES, Pipeline, Stage, build_pipelin
 from orch_ci.config.problems import Validation
 from orch_ci.config.settings import Settings, build_settings
 from orch_ci.config.skills import SkillRules, build_skill_rules, dispatch_matrix_alone
-from orch_ci.config.table import Table, build_table
+from orch_ci.config.table import Table, build_table, bundled_table
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,9 @@ class Configuration:
                 return Pipeline((Stage(name, entry.description, agent=entry.agent, mode="agent"),))
         return bundled_pipeline(name)
 
+    def agents_in(self, pipeline: str) -> list[str]:
+        return [stage.agent for stage in self.pipeline(pipeline).stages if stage.agent]
+
     def checks_only(self, agent: str) -> Pipeline:
         """What ``default_pipeline: null`` runs. For a request, ``agent`` makes the change to check."""
         stages = bundled_pipeline("light").stages
@@ -73,11 +76,6 @@ class Configuration:
 @cache
 def bundled_pipeline(name: str) -> Pipeline:
     return build_pipeline(bundled_data(f"pipelines/{name}.yml"))
-
-
-@cache
-def bundled_table() -> Table:
-    return build_table(bundled_data("routing-table.yml"))
 
 
 def read_configuration(files: Iterable[SourceFile]) -> tuple[Configuration, Validation]:

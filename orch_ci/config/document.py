@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
+from orch_ci.config.files import MAX_BYTES
 from orch_ci.config.problems import Level, Problem
 
-MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 50
 MAX_NODES = 100_000
 _TOO_DEEP = f"the file is nested over {MAX_DEPTH} levels deep"

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from orch_ci.bundled import DEFAULTS
-from orch_ci.config.document import MAX_BYTES, read_document
 from orch_ci.errors import InvalidInputError
 from orch_ci.git.change import LINK, TouchedFile, files_between, indexed_files
 from orch_ci.git.repository import Repository
 
+MAX_BYTES = 1024 * 1024
 FOLDER = "configurations"
 Kind = Literal["settings", "routing-table", "skills", "manifest", "model", "pipeline"]
 _NAMES: dict[Kind, str] = {
@@ -36,6 +36,11 @@ class SourceFile:
         """A pipeline's name; for the other kinds, of which there is one each, the kind."""
         return Path(self.label).stem if self.kind == "pipeline" else self.kind
 
+    @property
+    def identity(self) -> bytes:
+        """All that the reading of it depends on."""
+        return os.fsencode(self.label) + b"\0" + self.content
+
 
 def kind_of(path: str) -> Kind | None:
     """The kind of the file at this path below the configuration folder, if it is one of ours."""
@@ -55,6 +60,13 @@ def label(path: Path) -> str:
     """Relative to the current directory where the file is below it, as a compiler would name it."""
     absolute = Path(os.path.abspath(path))  # noqa: PTH100 - resolve() would follow links, and rename the file.
     return absolute.relative_to(Path.cwd()).as_posix() if absolute.is_relative_to(Path.cwd()) else str(absolute)
+
+
+def configuration_folder(root: Path, given: Path | None) -> Path:
+    chosen = given or os.environ.get("ORCH_CI_CONFIG")
+    if chosen and not Path(chosen).is_dir():
+        raise InvalidInputError(f"{chosen} is not a folder. Give --config or ORCH_CI_CONFIG one that exists.")
+    return Path(chosen).resolve() if chosen else root / FOLDER
 
 
 def folder_files(folder: Path) -> list[SourceFile]:
@@ -91,5 +103,7 @@ def _stored(repository: Repository, prefix: str, files: dict[str, TouchedFile]) 
 @cache
 def bundled_data(name: str) -> dict[str, Any]:
     """A default file's data. The tests hold these to their schemas, so that a run need not."""
+    from orch_ci.config.document import read_document
+
     data: dict[str, Any] = read_document(name, (DEFAULTS / name).read_bytes()).data
     return data

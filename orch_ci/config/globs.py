@@ -2,15 +2,26 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
+from itertools import compress
+from typing import NamedTuple
 
-import bracex
-from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
+from orch_ci.config.memory import remembered
 
 # Matching backtracks once for each star, so these bounds are what keeps a glob from hanging a run.
 _MOST_STARS = 3
 _MOST_EXPANSIONS = 256
-_ANY_DEPTH = "^(?:.+/)?"
+_AS_A_REGEX_FOLDS = str.maketrans("\u0130\u0131\u017f", "iis")
+_compiled = cache(lambda regex: re.compile(regex, re.I | re.S))
+
+
+class _Plain(NamedTuple):
+    """A glob without braces."""
+
+    glob: str
+    wanted: bool
+    regex: str
+    clue: str  # What any path that matches must contain, in lower case.
 
 
 class Globs:
@@ -23,13 +34,20 @@ class Globs:
         return bool(self._globs)
 
     def __contains__(self, path: str) -> bool:
-        wanted, unwanted = _compile(self._globs)
-        return bool(wanted.search(path)) and not unwanted.search(path)
+        return self.matching_glob(path) is not None
 
     def matching_glob(self, path: str) -> str | None:
         """The glob that matches, with its braces resolved, to show as the reason."""
-        plain = (plain for glob in self._globs if _matches(glob, path) for plain in _expand(glob))
-        return next((glob for glob in plain if _matches(glob, path)), None)
+        plains, clues = self._plains
+        # Compiling a regex costs as much as a thousand searches for a clue, and most need never be compiled.
+        lower = (path if path.isascii() else path.translate(_AS_A_REGEX_FOLDS)).lower()
+        likely = compress(plains, map(lower.__contains__, clues))
+        matching = [plain for plain in likely if _compiled(plain.regex).search(path)]
+        return matching[0].glob if matching and all(plain.wanted for plain in matching) else None
+
+    @cached_property
+    def _plains(self) -> tuple[list[_Plain], list[str]]:
+        return _read_all(self._globs)
 
 
 def glob_fault(glob: str) -> str | None:
@@ -41,36 +59,38 @@ def glob_fault(glob: str) -> str | None:
     if re.search(r"\\\w", glob):
         return "folders are separated by /, not by \\"
     try:
-        for plain in _expand(glob):
-            stars = [len(re.findall(r"\*+", segment)) for segment in plain.split("/")]
-            if max(*stars, plain.count("**")) > _MOST_STARS or sum(stars) > 2 * _MOST_STARS:
+        for plain in _read(glob):
+            stars = [len(re.findall(r"\*+", segment)) for segment in plain.glob.split("/")]
+            if max(*stars, plain.glob.count("**")) > _MOST_STARS or sum(stars) > 2 * _MOST_STARS:
                 return f"it has too many stars: {_MOST_STARS} in a name, and {2 * _MOST_STARS} in all, at most"
-        _compile((glob,))
-    except (ValueError, re.error, RecursionError, bracex.ExpansionLimitException) as error:
+            if "[" in plain.glob:  # All else is escaped.
+                _compiled(plain.regex)
+    except (ValueError, re.error, RecursionError) as error:
         return str(error)
     return None
 
 
-def _matches(glob: str, path: str) -> bool:
-    return bool(_compile((glob,))[0].search(path))
+@cache
+def _read_all(globs: tuple[str, ...]) -> tuple[list[_Plain], list[str]]:
+    plains = remembered(f"globs {globs}", list[_Plain], lambda: [plain for glob in globs for plain in _read(glob)])
+    return plains, [plain.clue for plain in plains]
 
 
 @cache
-def _expand(glob: str) -> list[str]:
-    expanded: list[str] = bracex.expand(glob, keep_escapes=True, limit=_MOST_EXPANSIONS)
-    return [re.sub(r"^(!?)\./", r"\1/", plain) for plain in expanded]
+def _read(glob: str) -> list[_Plain]:
+    import bracex
+    from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
+
+    try:
+        expanded: list[str] = bracex.expand(glob, keep_escapes=True, limit=_MOST_EXPANSIONS)
+    except bracex.ExpansionLimitException as error:
+        raise ValueError(str(error)) from None
+    plains = (re.sub(r"^(!?)\./", r"\1/", plain) for plain in expanded)
+    translated = ((plain, *GitIgnoreBasicPattern.pattern_to_regex(plain)) for plain in plains)
+    return [_Plain(plain, bool(wanted), regex, _clue(plain)) for plain, regex, wanted in translated if regex]
 
 
-@cache
-def _compile(globs: tuple[str, ...]) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    regexes = [GitIgnoreBasicPattern.pattern_to_regex(plain) for glob in globs for plain in _expand(glob)]
-
-    def any_of(sense: bool) -> re.Pattern[str]:
-        chosen = [regex for regex, include in regexes if regex and include is sense]
-        # Most globs match at any depth. Sharing that prefix has the path scanned once, not once for each.
-        anywhere = [regex.removeprefix(_ANY_DEPTH) for regex in chosen if regex.startswith(_ANY_DEPTH)]
-        others = [regex for regex in chosen if not regex.startswith(_ANY_DEPTH)]
-        branches = [*others, *([f"(?:^|/)(?:{'|'.join(anywhere)})"] if anywhere else [])]
-        return re.compile("|".join(branches) or "(?!)", re.I | re.S)
-
-    return any_of(True), any_of(False)
+def _clue(plain: str) -> str:
+    """The longest run of ordinary characters, before any bracket."""
+    runs: list[str] = re.findall(r"[\w.-]+", plain.partition("[")[0], re.ASCII)
+    return max(runs, key=len, default="").lower()

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
+from orch_ci.config.rules import HookSettings
 from orch_ci.outcomes import ErrorKind, Usage
 from orch_ci.system.environment import names_a_secret
 
@@ -96,13 +97,6 @@ class StateSettings:
 @dataclass(frozen=True)
 class TeamSettings:
     onboard: Literal["needed", "always", "never"]
-
-
-@dataclass(frozen=True)
-class HookSettings:
-    require_prefix: bool
-    refuse_contradicted: bool
-    trailers: bool
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,17 @@
 """The rules of skill dispatch."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
+from msgspec import Struct, field
 
 
-@dataclass(frozen=True)
-class DispatchMatrix:
+class DispatchMatrix(Struct, frozen=True):
     by_task_type: dict[str, str] = field(default_factory=dict)
     by_keyword: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class SkillRules:
+class SkillRules(Struct, frozen=True):
     categories: dict[str, str]
     dispatch_matrix: DispatchMatrix
     labels: dict[str, str]

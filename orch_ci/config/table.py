@@ -1,16 +1,19 @@
 """The routing table: which kinds of work there are, and what each needs."""
 
-from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal
 
 import msgspec
+from msgspec import Struct, field
+
+from orch_ci.config.files import bundled_data
+from orch_ci.config.memory import remembered
 
 Complexity = Literal["low", "medium", "high"]
 WEIGHT: dict[Complexity, int] = {"low": 0, "medium": 1, "high": 2}
 
 
-@dataclass(frozen=True)
-class TaskType:
+class TaskType(Struct, frozen=True):
     signals: tuple[str, ...] = ()
     commit_types: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
@@ -22,40 +25,35 @@ class TaskType:
     requires_plan: bool = False
 
 
-@dataclass(frozen=True)
-class Fallback:
+class Fallback(Struct, frozen=True):
     pipeline: str | None = "bug-fix"
     agents: tuple[str, ...] = ("senior-dev",)
     requires_plan: bool = False
     complexity: Complexity = "medium"
 
 
-@dataclass(frozen=True)
-class CompoundRule:
+class CompoundRule(Struct, frozen=True):
     types: tuple[str, ...] = ()
     pipeline: str | None = None
     always_include: tuple[str, ...] = ()
     require_named_approval: str | None = None
 
 
-@dataclass(frozen=True)
-class Entrypoint:
+class Entrypoint(Struct, frozen=True):
     id: str = ""
     agent: str = ""
     description: str = ""
     invocation_phrases: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class AgentResolution:
+class AgentResolution(Struct, frozen=True):
     executor: str = "tech-lead"
     fallback: str = "vp-onboarding"
     org_agents: tuple[str, ...] = ()
     last_resort: str = "staff-engineer"
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     task_types: dict[str, TaskType] = field(default_factory=dict)
     fallback: Fallback = Fallback()
     compound_rules: tuple[CompoundRule, ...] = ()
@@ -80,3 +78,8 @@ def build_table(data: dict[str, Any]) -> Table:
         "agent_resolution": data.get("workspace", {}).get("agent_resolution", {}),
     }
     return msgspec.convert(flattened, Table)
+
+
+@cache
+def bundled_table() -> Table:
+    return remembered("default table", Table, lambda: build_table(bundled_data("routing-table.yml")))

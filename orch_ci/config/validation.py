@@ -1,6 +1,5 @@
 """Find a repository's configuration, and validate it or some files of it."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,9 +7,8 @@ from pathlib import Path
 
 from orch_ci.config.configuration import read_configuration
 from orch_ci.config.document import read_document
-from orch_ci.config.files import FOLDER, Kind, SourceFile, folder_files, kind_of, label, read_bounded
+from orch_ci.config.files import Kind, SourceFile, configuration_folder, folder_files, kind_of, label, read_bounded
 from orch_ci.config.problems import Validation
-from orch_ci.errors import InvalidInputError
 from orch_ci.git.repository import NoRepositoryError, Repository
 
 _TELLING_KEYS: dict[Kind, set[str]] = {
@@ -19,13 +17,6 @@ _TELLING_KEYS: dict[Kind, set[str]] = {
     "skills": {"dispatch_matrix", "categories"},
     "settings": {"commands", "checks", "backends", "agents", "retry", "budget", "state", "protected_paths"},
 }
-
-
-def configuration_folder(root: Path, given: Path | None) -> Path:
-    chosen = given or os.environ.get("ORCH_CI_CONFIG")
-    if chosen and not Path(chosen).is_dir():
-        raise InvalidInputError(f"{chosen} is not a folder. Give --config or ORCH_CI_CONFIG one that exists.")
-    return Path(chosen).resolve() if chosen else root / FOLDER
 
 
 def find_configuration(directory: Path, config: Path | None) -> Path:

@@ -1,15 +1,15 @@
 """How people write: forms of words, and the usual meaning of commit types."""
 
-from dataclasses import dataclass
 from functools import cache
 
 import msgspec
+from msgspec import Struct
 
 from orch_ci.config.files import bundled_data
+from orch_ci.config.memory import remembered
 
 
-@dataclass(frozen=True)
-class Vocabulary:
+class Vocabulary(Struct, frozen=True):
     forms: dict[str, tuple[str, ...]]
     not_inflections: frozenset[str]
     unmistakable: frozenset[str]
@@ -20,4 +20,4 @@ class Vocabulary:
 
 @cache
 def vocabulary() -> Vocabulary:
-    return msgspec.convert(bundled_data("vocabulary.yml"), Vocabulary)
+    return remembered("vocabulary", Vocabulary, lambda: msgspec.convert(bundled_data("vocabulary.yml"), Vocabulary))

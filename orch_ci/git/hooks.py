@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
+
 from orch_ci.git.change import Change, commits_of, files_between, read_index
-from orch_ci.git.repository import Repository
+from orch_ci.git.repository import GitError, Repository
+from orch_ci.system.ancestry import ancestors
 
 _SCISSORS = "-" * 24 + " >8 " + "-" * 24
 _AUTOMATIC_COMMENTS = "#;@!$%^&|:"  # What core.commentChar=auto chooses from.
@@ -21,8 +23,7 @@ def hooks_folder(repository: Repository) -> Path:
     return (repository.root / chosen[-1] if chosen else repository.common_dir / "hooks").resolve()
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(Struct, frozen=True):
     """The file that git gives to a commit-msg hook, before git has cleaned it up."""
 
     repository: Repository
@@ -91,25 +92,19 @@ def is_merging(repository: Repository) -> bool:
 
 def coming_change(repository: Repository) -> Change:
     """What the commit that git is making will hold. An amended one holds the last commit's files too."""
-    base = repository.resolve("HEAD^" if _is_amending() else "HEAD")
-    return read_index(repository, base or repository.empty_tree)
+    try:
+        return read_index(repository, "HEAD^" if _is_amending() else "HEAD")
+    except GitError:  # It is a first commit.
+        return read_index(repository, repository.empty_tree)
 
 
 def _is_amending() -> bool:
     """Git does not tell a hook, so ask the command line of the git that started us."""
-    import psutil
-
-    try:
-        process = psutil.Process().parent()
-        while process and process.name().removesuffix(".exe") != "git":
-            process = process.parent()
-        return bool(process and any(map(_AMEND.fullmatch, process.cmdline())))
-    except psutil.Error:
-        return False
+    command = next((each for each in ancestors() if Path(each[0]).stem in ("git", "git-commit")), ())
+    return any(map(_AMEND.fullmatch, command))
 
 
-@dataclass(frozen=True)
-class Push:
+class Push(Struct, frozen=True):
     """One branch or tag on its way to a remote."""
 
     local: str

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 
 from orch_ci.errors import UnavailableError
@@ -99,6 +98,8 @@ class Repository:
 
     def lines(self, *args: str, stdin: bytes = b"") -> Iterator[bytes]:
         """Output of any size, a line at a time."""
+        from tempfile import TemporaryFile
+
         # Files, since git would block on a second pipe that nobody serves while we read the first.
         with TemporaryFile() as given, TemporaryFile() as stderr:
             given.write(stdin)

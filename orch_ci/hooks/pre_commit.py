@@ -4,10 +4,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from orch_ci.config.configuration import read_configuration
-from orch_ci.config.files import folder_files, staged_files
+from orch_ci.config.files import SourceFile, configuration_folder, folder_files, staged_files
+from orch_ci.config.memory import remembered, remembering
 from orch_ci.config.problems import Validation
-from orch_ci.config.validation import configuration_folder
 from orch_ci.git.hooks import coming_change
 from orch_ci.git.repository import Repository
 
@@ -17,8 +16,16 @@ def validate_staged(repository: Repository, config: Path | None) -> Validation:
     folder = configuration_folder(repository.root, config)
     if "PRE_COMMIT" in os.environ and "GIT_INDEX_FILE" not in os.environ:
         # "pre-commit run --all-files" is no commit, and means the files as they are.
-        return read_configuration(folder_files(folder))[1]
-    _, validation = read_configuration(staged_files(repository, folder))
+        return _validate(folder_files(folder))
+    files = staged_files(repository, folder)
+    with remembering(repository.git_dir / "orch-ci/pre-commit.memory", (each.identity for each in files)):
+        validation = remembered("validation", Validation, lambda: _validate(files))
     touched = set(coming_change(repository).paths) if validation.problems else ()
     shown = (each for each in validation.problems if each.severity == "error" or each.file in touched)
     return replace(validation, problems=tuple(shown))
+
+
+def _validate(files: list[SourceFile]) -> Validation:
+    from orch_ci.config.configuration import read_configuration
+
+    return read_configuration(files)[1]

@@ -2,9 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from orch_ci.report.routes import route_arrow
 from orch_ci.report.style import paint
-from orch_ci.routing.route import Route
 from orch_ci.wording import count, series
 
 if TYPE_CHECKING:
@@ -12,10 +10,6 @@ if TYPE_CHECKING:
     from orch_ci.hooks.pre_push import Checked
 
 _FINDINGS_SHOWN = 20
-
-
-def commit_line(route: Route) -> str:
-    return f"orch-ci: {route_arrow(route)} {paint('(' + ', '.join(route.agents) + ')', 'dim')}"
 
 
 def push_text(checked: "Checked") -> str:

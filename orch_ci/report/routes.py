@@ -9,13 +9,17 @@ from orch_ci.routing.skills import SkillChoice
 from orch_ci.wording import series
 
 
-def route_arrow(route: Route) -> str:
+def _arrow(route: Route) -> str:
     types = " + ".join(route.types) if len(route.types) <= 3 else f"{route.task_type} + {len(route.types) - 1} more"
     return paint(f"{types} -> {route.pipeline or 'checks only'}", "bold")
 
 
+def commit_line(route: Route) -> str:
+    return f"orch-ci: {_arrow(route)} {paint('(' + ', '.join(route.agents) + ')', 'dim')}"
+
+
 def route_line(route: Route) -> str:
-    return route_arrow(route) + paint(f"     {route.routing_reason}", "dim")
+    return _arrow(route) + paint(f"     {route.routing_reason}", "dim")
 
 
 def route_text(route: Route) -> str:

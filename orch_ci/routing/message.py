@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from orch_ci.config.vocabulary import vocabulary
 
@@ -18,8 +19,7 @@ _MERGE = re.compile(r"Merge (branch|branches|remote-tracking branch|pull request
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(Struct, frozen=True):
     subject: str  # Without what git wrapped around it.
     body: str
     prefix: str | None  # What stands where a Conventional Commits type would: also "parser" in "parser: x".

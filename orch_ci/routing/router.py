@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from orch_ci.config.configuration import Configuration
+from orch_ci.config.rules import Rules
 from orch_ci.config.table import WEIGHT, Complexity, CompoundRule, Table
 from orch_ci.git.change import Change, Commit
 from orch_ci.routing import directives
@@ -34,7 +34,7 @@ class _Choice:
     complexity: Complexity
 
 
-def decide(work: Work, configuration: Configuration, fingerprint: str) -> Decision:
+def decide(work: Work, configuration: Rules, fingerprint: str) -> Decision:
     table, classifier = configuration.table, Classifier(configuration.table, configuration.model)
     asked, classification, title = _read(work, configuration, classifier)
     detected = classification.detected
@@ -87,7 +87,7 @@ def decide(work: Work, configuration: Configuration, fingerprint: str) -> Decisi
     return Decision(route, Demands(always, mentioned, approvers, owed_pipelines), classification.evidence, skill)
 
 
-def _read(work: Work, configuration: Configuration, classifier: Classifier) -> tuple[Directives, Classification, str]:
+def _read(work: Work, configuration: Rules, classifier: Classifier) -> tuple[Directives, Classification, str]:
     """The work's directives, its types, and the words that describe it best."""
     pipelines, agents = configuration.pipeline_names, configuration.agent_names
     if work.request:
@@ -122,7 +122,7 @@ def _entrypoint(text: str, table: Table) -> str | None:
     return next(iter(phrases.find(words(text))), None) if table.entrypoints else None
 
 
-def _by_type(name: str, configuration: Configuration) -> _Choice:
+def _by_type(name: str, configuration: Rules) -> _Choice:
     fallback = configuration.table.fallback
     entry = configuration.table.task_types.get(name)
     if not entry:
@@ -132,9 +132,7 @@ def _by_type(name: str, configuration: Configuration) -> _Choice:
     return _Choice(name, pipeline, entry.default_agents or fallback.agents, entry.requires_plan, entry.complexity)
 
 
-def _by_types(
-    leading: str, rules: list[CompoundRule], configuration: Configuration
-) -> tuple[_Choice, CompoundRule | None]:
+def _by_types(leading: str, rules: list[CompoundRule], configuration: Rules) -> tuple[_Choice, CompoundRule | None]:
     rule = next((rule for rule in rules if leading in rule.types), None)
     if not rule:
         return _by_type(leading, configuration), rules[0] if rules else None
@@ -142,18 +140,18 @@ def _by_types(
     return replace(choice, pipeline=rule.pipeline or choice.pipeline), rule
 
 
-def _by_pipeline(pipeline: str, classified: _Choice, detected: Iterable[str], configuration: Configuration) -> _Choice:
+def _by_pipeline(pipeline: str, classified: _Choice, detected: Iterable[str], configuration: Rules) -> _Choice:
     """The type is inferred from the pipeline, where some type has it."""
     if classified.pipeline == pipeline and classified.type != UNKNOWN:
         return classified
     types = configuration.table.task_types
     if name := next((name for name in [*detected, *types] if types[name].default_pipeline == pipeline), None):
         return _by_type(name, configuration)
-    agents = _unique(stage.agent for stage in configuration.pipeline(pipeline).stages if stage.agent)
+    agents = _unique(configuration.agents_in(pipeline))
     return replace(classified, pipeline=pipeline, agents=agents or classified.agents)
 
 
-def _owed_by_paths(work: Work, choice: _Choice, classifier: Classifier, configuration: Configuration) -> list[_Choice]:
+def _owed_by_paths(work: Work, choice: _Choice, classifier: Classifier, configuration: Rules) -> list[_Choice]:
     """Code is owed at least the fallback, whatever its author calls it."""
     light = set(map(classifier.declared_type, _NOT_ABOUT_CODE)) - set(map(classifier.declared_type, _ABOUT_CODE))
     if work.request or choice.type not in light:

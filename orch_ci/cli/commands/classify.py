@@ -1,4 +1,3 @@
-import gc
 import sys
 from pathlib import Path
 
@@ -34,7 +33,6 @@ def command(log: str | None, jsonl: str | None, config: Path | None, output: str
         raise click.UsageError("Give either --log RANGE or --jsonl FILE.")
     configuration, validation = read_configuration(folder_files(find_configuration(Path.cwd(), config)))
     validation.require_ok()
-    gc.set_threshold(100_000)  # Or the collector would walk the caches of words and paths over and over.
     try:
         sys.stdout.buffer.writelines(msgspec.json.encode(each) + b"\n" for each in classify(commits, configuration))
     finally:

@@ -6,7 +6,7 @@ import click
 from orch_ci.cli.options import common_options, emit
 from orch_ci.errors import InvalidConfigurationError
 from orch_ci.git.repository import Repository
-from orch_ci.report.hooks import commit_line, installed_text, push_text
+from orch_ci.report.hooks import installed_text, push_text
 
 
 @click.group("hook")
@@ -73,11 +73,10 @@ def commit_msg(file: Path, config: Path | None, output: str) -> None:
     \b
     orch-ci hook commit-msg .git/COMMIT_EDITMSG
     """
-    from orch_ci.engine.project import open_project
     from orch_ci.hooks.commit_msg import route_commit
+    from orch_ci.report.routes import commit_line
 
-    with open_project(Path.cwd(), config) as project:
-        route = route_commit(project, file)
+    route = route_commit(Repository.find(Path.cwd()), config, file)
     if route or output == "json":
         emit(output, {"route": route}, lambda: commit_line(route) if route else "")
 

@@ -1,0 +1,30 @@
+"""The part of a configuration that routes. It is quick to import, which the commit hook needs."""
+
+from collections.abc import Collection, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from orch_ci.config.commit_model import CommitModel
+from orch_ci.config.skills import SkillRules
+from orch_ci.config.table import Table
+
+
+class Rules(Protocol):
+    @property
+    def table(self) -> Table: ...
+    @property
+    def skills(self) -> SkillRules: ...
+    @property
+    def model(self) -> CommitModel: ...
+    @property
+    def pipeline_names(self) -> Sequence[str]: ...
+    @property
+    def agent_names(self) -> Collection[str]: ...
+    def agents_in(self, pipeline: str) -> Sequence[str]: ...
+
+
+class HookSettings(Struct, frozen=True):
+    require_prefix: bool
+    refuse_contradicted: bool
+    trailers: bool
