@@ -22,6 +22,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 }
 # Its exit status is the HTTP status modulo 256.
 _HTTP_STATUSES = {status % 256: status for status in (400, 401, 402, 403, 404, 408, 413, 429, 500, 502, 503, 504)}
+_MOST_ATTACHED = 2000  # Lines, and characters in a line. It cuts off the rest.
 _NOT_SIGNED_IN, _OUT_OF_TURNS = 41, 53
 
 
@@ -75,7 +76,7 @@ class Gemini(Program):
                 *option("--approval-mode", "yolo" if edits else None),
             ],
             {"GOOGLE_GEMINI_BASE_URL": settings.base_url} if settings.base_url else {},
-            _attached(call) if b"@" in call.prompt.read_bytes() else None,
+            _attached(call),
         )
 
     def read(self, transcript: Transcript) -> Reading:
@@ -102,8 +103,12 @@ class Gemini(Program):
         return Reading(usage=usage, fault=Fault(said, _HTTP_STATUSES.get(transcript.status)))
 
 
-def _attached(call: Call) -> Path:
-    """It takes any "@" on stdin for the start of a path, and rewrites the text. An attached file arrives as it is."""
+def _attached(call: Call) -> Path | None:
+    """Once an "@" on stdin names a file, it puts a space before every other. An attachment arrives as it is."""
+    prompt = call.prompt.read_bytes()
+    lines = prompt.split(b"\n")
+    if b"@" not in prompt or max(len(lines), *map(len, lines)) > _MOST_ATTACHED:
+        return None
     pointer = call.scratch / "pointer.txt"
     pointer.write_text(f"Do exactly what this file says: @{prompt_in_tree(call)}")
     return pointer
