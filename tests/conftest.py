@@ -11,13 +11,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 OF_THE_MACHINE = ("CI", "GIT_", "GITHUB_", "GITLAB_", "ORCH_", "SKILL_", "SURREAL_", "XDG_", "NO_COLOR")
+OF_VENDORS = ("ANTHROPIC_", "CLAUDE_", "CODEX_", "CURSOR_", "GEMINI_", "GOOGLE_", "OPENAI_", "OPENROUTER_")
 
 
 @pytest.fixture(autouse=True)
 def bare_machine(tmp_path_factory, monkeypatch):
-    """No CI, no git configuration, and a home and a temporary folder of the test's own."""
+    """No CI, no git configuration, no keys, and a home and a temporary folder of the test's own."""
     for name in os.environ:
-        if name.startswith(OF_THE_MACHINE) or name in ("VIRTUAL_ENV", "PYTHONPATH"):
+        if name.startswith(OF_THE_MACHINE + OF_VENDORS) or name in ("VIRTUAL_ENV", "PYTHONPATH"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("temporary")))

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import orch_ci
 
-LAYERS = "cli api ci report hooks engine agents planning routing state config git system".split()  # noqa: SIM905
+LAYERS = "cli api ci report diagnosis hooks engine agents planning routing state config git system".split()  # noqa: SIM905
 PACKAGE = Path(orch_ci.__file__).parent
 
 

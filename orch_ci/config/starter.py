@@ -13,7 +13,13 @@ from orch_ci.config.ecosystems import detect_ecosystem
 from orch_ci.config.files import kind_of, label
 from orch_ci.markup import render
 
-_AGENT_PROGRAMS = ("claude", "gemini", "codex", "opencode", "cursor-agent")
+_AGENT_PROGRAMS = {
+    "claude": "claude",
+    "gemini": "gemini",
+    "codex": "codex",
+    "opencode": "opencode",
+    "cursor": "cursor-agent",
+}
 _SETTINGS = "orch-ci.yml"
 
 
@@ -41,7 +47,7 @@ def _starter_files(root: Path, full: bool) -> Iterator[tuple[str, str]]:
     context = {
         "ecosystem": ecosystem and ecosystem.name,
         "commands": {name: _scalar(command) for name, command in (ecosystem.commands if ecosystem else {}).items()},
-        "programs": [program for program in _AGENT_PROGRAMS if shutil.which(program)],
+        "programs": [backend for backend, program in _AGENT_PROGRAMS.items() if shutil.which(program)],
     }
     defaults = (DEFAULTS / _SETTINGS).read_text(encoding="utf-8").partition("\n")[2] if full else ""
     yield _SETTINGS, render(f"{_SETTINGS}.j2", context) + defaults

@@ -71,6 +71,11 @@ def uninstall_hooks(repository: Repository) -> Installed:
     return Installed(removed=tuple(removed), restored=tuple(restored))
 
 
+def installed_hooks(repository: Repository) -> list[str]:
+    folder = hooks_folder(repository)
+    return [name for name in HOOKS if _ours(folder, name)]
+
+
 def _folders(repository: Repository) -> tuple[Path, Path]:
     folder = hooks_folder(repository)
     return folder, folder.parent / (folder.name + _ASIDE)

@@ -74,7 +74,8 @@ class Claude(Program):
             *option("--model", settings.model),
             f"--max-turns={settings.max_turns}",
             f"--max-budget-usd={max(call.dollars_left, 0.01):.2f}",
-            *option("--json-schema", json.dumps(call.schema) if call.schema.get("required") else None),
+            # An answer to a schema ends its turn, and an implementer has its TASK_COMPLETE to add.
+            *option("--json-schema", json.dumps(call.schema) if call.mode == "plan" else None),
         ]
         return Launch(
             arguments, {**_SWITCHES, **({"ANTHROPIC_BASE_URL": settings.base_url} if settings.base_url else {})}

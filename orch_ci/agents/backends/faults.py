@@ -75,6 +75,12 @@ _BY_STATUS = (
         r"overloaded|high demand|at capacity",
     ),
     UNREACHABLE,
+    Cause(
+        "validation_error",
+        "does not know a flag that it was given",
+        "update the program",
+        signs=r"unknown (option|argument)|unexpected argument",
+    ),
 )
 _CAUSES = (*_BY_WORDS, *_BY_STATUS)
 _LONGEST_WAIT = 24 * 3600.0

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ _VENDORS_URL, _VENDORS_KEY = "https://api.openai.com/v1", "OPENAI_API_KEY"
 _CONNECT_SECONDS = 20.0
 _POLL_SECONDS = 0.1
 _LONGEST_REPLY = 4 << 20
+# A model that thinks aloud drafts verdicts before it gives one.
+_THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.S)
 
 
 @dataclass(frozen=True)
@@ -146,10 +149,9 @@ class OpenAI:
         choice = completion.choices[0]
         if choice.finish_reason in ("length", "content_filter"):
             raise self._error(Fault(f"finish_reason is {choice.finish_reason}", cause=CUT_SHORT), usage)
-        if not (text := (choice.message.content or "").strip()):
+        if not (text := _THINKING.sub("", choice.message.content or "").strip()):
             raise self._error(Fault(choice.message.refusal or "", cause=SILENT), usage)
-        # A model that thinks aloud drafts verdicts before it gives one.
-        return Answer(text.partition("</think>")[2] if text.startswith("<think>") else text, usage)
+        return Answer(text, usage)
 
     def _error(self, fault: Fault, usage: Usage = Usage(), *, answered: bool = False) -> StageError:
         sign_in = f"check the key in {self._key_name}" if self._key_name else f"set backends.{self.name}.api_key_env"

@@ -144,7 +144,7 @@ class Program(ABC):
         program, *arguments = self.settings.command or [self.executable]
         if found := shutil.which(self._checkout / program if "/" in program else program):
             return [str(Path(found).absolute()), *arguments]
-        advice = f"Correct backends.{self.name}.command" if self.settings.command else f"Get it: {self.installation}"
+        advice = f"Correct backends.{self.name}.command." if self.settings.command else f"Get it: {self.installation}"
         raise UnavailableError(f"The back end '{self.name}' needs {program}, which is not installed. {advice}")
 
 

@@ -1,0 +1,35 @@
+import threading
+import time
+
+import pytest
+
+from orch_ci.agents.backend import Call
+from orch_ci.git.repository import Repository
+from orch_ci.git.worktree import Worktree
+from orch_ci.system.process import Capture, Deadline
+
+
+@pytest.fixture
+def worktree(repo, tmp_path):
+    return Worktree(Repository.find(repo.root), tmp_path / "copy", repo.git("rev-parse", "HEAD"), "work")
+
+
+@pytest.fixture
+def make_call(worktree, tmp_path_factory):
+    def make(prompt="Review this.", seconds=60, **keys):
+        scratch, file = tmp_path_factory.mktemp("scratch"), tmp_path_factory.mktemp("files") / "prompt.md"
+        file.write_text(prompt)
+        usual = {
+            "agent": "ciso",
+            "unit": "ciso",
+            "mode": "plan",
+            "directory": worktree.path,
+            "variables": {},
+            "deadline": Deadline(seconds, time.monotonic(), threading.Event()),
+            "references": (),
+            "schema": {"type": "object"},
+            "dollars_left": 2.5,
+        }
+        return Call(prompt=file, scratch=scratch, log=Capture(), **usual | keys)
+
+    return make

@@ -1,0 +1,162 @@
+import json
+import socket
+import threading
+import time
+from email.utils import formatdate
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from orch_ci.agents.backends.faults import asked_wait
+from orch_ci.agents.backends.openai import OpenAI, fair_share
+from orch_ci.config.settings import BackendSettings
+from orch_ci.outcomes import StageError, Usage
+from tests.support.network import serving
+from tests.support.repo import stage
+
+APPROVAL = '{"approved": true, "score": 9}'
+OF_A_REVIEW = {"type": "object", "properties": {"approved": {"type": "boolean"}}}
+
+
+def completion(content, finish_reason="stop"):
+    choice = {"message": {"role": "assistant", "content": content}, "finish_reason": finish_reason}
+    return 200, {"choices": [choice], "usage": {"prompt_tokens": 1000, "completion_tokens": 50}}
+
+
+def refusal(status, message, code=None):
+    return status, {"error": {"message": message, "code": code}}
+
+
+class Endpoint(BaseHTTPRequestHandler):
+    """It gives ``server.replies`` in turn, and the last from then on. None is a hang."""
+
+    def do_POST(self):
+        server = self.server
+        server.asked.append((self.path, self.headers, json.loads(self.rfile.read(int(self.headers["content-length"])))))
+        if not (reply := server.replies[min(len(server.asked), len(server.replies)) - 1]):
+            server.ended.wait()
+            return
+        status, body = reply
+        self.send_response(status)
+        self.send_header("Retry-After", server.retry_after)
+        self.end_headers()
+        self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+
+
+@pytest.fixture
+def server():
+    with serving(Endpoint) as server:
+        server.asked, server.replies, server.retry_after = [], [completion(APPROVAL)], "0"
+        server.ended = threading.Event()
+        yield server
+        server.ended.set()
+
+
+@pytest.fixture
+def backend(server, tmp_path):
+    def make(**keys):
+        settings = {"type": "openai", "model": "small", "base_url": f"{server.url}/v1/"} | keys
+        return OpenAI("local", BackendSettings(**settings), tmp_path)
+
+    return make
+
+
+def test_it_reviews_a_change_from_the_text_that_it_is_sent(repo, server):
+    local = {"type": "openai", "base_url": f"{server.url}/v1", "model": "small", "api_key_env": "LOCAL_KEY"}
+    repo.configure(backends={"local": {**local, "prices": {"input": 1, "output": 2}}}, agents={"default": "local"})
+    repo.pipeline({"id": "review", "agent": "code-reviewer", "mode": "plan"})
+    task = repo.run_own(env={"LOCAL_KEY": "local-key-1\n"})
+    assert stage(task, "review")["summary"] == "9/10, approved"
+    assert task["usage"] == {"agent_calls": 1, "input_tokens": 1000, "output_tokens": 50, "cost_usd": 0.0011}
+    ((path, headers, body),) = server.asked
+    assert (path, headers["authorization"], body["model"]) == ("/v1/chat/completions", "Bearer local-key-1", "small")
+    assert "+print('hello')" in body["messages"][0]["content"]
+
+
+def test_openais_key_goes_to_no_other_host(server, backend, make_call, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "for-openai-alone")
+    backend().ask(make_call())
+    assert "authorization" not in server.asked[0][1]
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind", "words"),
+    [
+        (refusal(401, "Incorrect API key provided"), "validation_error", "set backends.local.api_key_env"),
+        (refusal(404, "model 'small' not found"), "validation_error", "check backends.local.model"),
+        (refusal(429, "Slow down"), "transient_error", "hit a rate limit (HTTP 429: Slow down)"),
+        (refusal(429, "You exceeded your quota", "insufficient_quota"), "validation_error", "top up the account"),
+        (refusal(400, "request exceeds the available context size"), "validation_error", "than its model can hold"),
+        ((502, "<html>Bad gateway</html>"), "transient_error", "try again later"),
+        ((301, ""), "validation_error", "HTTP 301"),
+        (refusal(200, "Provider returned error", 429), "transient_error", "hit a rate limit"),
+        ((200, {**completion(APPROVAL)[1], "error": "it broke"}), "partial_failure", "gave no answer (it broke)"),
+        ((200, APPROVAL), "partial_failure", "gave no answer"),
+        ((200, "<html>Sign in to the wifi</html>"), "partial_failure", "Sign in to the wifi"),
+        ((200, "x" * 5_000_000), "partial_failure", "over 4 MiB"),
+        (completion(None), "partial_failure", "gave no answer"),
+        (completion(APPROVAL, "length"), "partial_failure", "was cut short"),
+        (completion(f"<think>Perhaps {APPROVAL}"), "partial_failure", "gave no answer"),
+        (None, "timeout", "see timeout_minutes"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_failure_has_its_kind_and_says_what_to_do(server, backend, make_call, reply, kind, words):
+    server.replies = [reply]
+    with pytest.raises(StageError) as caught:
+        backend().ask(make_call(seconds=60 if reply else 0.5))
+    assert caught.value.kind == kind
+    assert words in str(caught.value)
+
+
+def test_a_server_that_is_not_there_is_tried_again(backend, make_call):
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        with pytest.raises(StageError, match=r"check the network and backends\.local\.base_url") as caught:
+            backend(base_url=f"http://127.0.0.1:{ours.getsockname()[1]}").ask(make_call())
+    assert caught.value.kind == "transient_error"
+
+
+def test_a_failure_carries_its_cost_and_the_wait_that_is_asked_for(server, backend, make_call):
+    server.replies, server.retry_after = [(429, completion(None)[1])], "12"
+    with pytest.raises(StageError) as caught:
+        backend().ask(make_call())
+    assert (caught.value.usage, caught.value.retry_after) == (Usage(0, 1000, 50), 12)
+
+
+def test_a_wait_may_be_a_date_or_nonsense():
+    assert 50 < asked_wait({"retry-after": formatdate(time.time() + 60, usegmt=True)}) <= 60
+    assert [asked_wait({"retry-after": each}) for each in ("", "soon", "-5", "nan", "inf")] == [0] * 5
+
+
+def test_a_server_that_takes_no_schema_is_asked_without(server, backend, make_call):
+    server.replies = [refusal(400, "response_format is not supported"), completion(APPROVAL)]
+    assert backend().ask(make_call()).text == APPROVAL
+    assert ["response_format" in body for *_, body in server.asked] == [True, False]
+
+
+def test_thinking_aloud_is_no_part_of_the_answer(server, backend, make_call):
+    server.replies = [completion(f'<think>Perhaps {APPROVAL}</think>\n{{"approved": false}}')]
+    assert backend().ask(make_call()).text == '{"approved": false}'
+
+
+def test_large_files_are_cut_for_a_planner_and_refused_for_a_reviewer(server, backend, make_call, tmp_path):
+    files = (tmp_path / "large.md", tmp_path / "small.md")
+    files[0].write_text("word " * 20_000)
+    files[1].write_text("```\nThe small one.\n")
+    backend(max_input_kb=10).ask(make_call(references=files))
+    sent = server.asked[0][2]["messages"][0]["content"]
+    assert "````data\n```\nThe small one.\n````" in sent
+    assert "bytes did not fit" in sent
+    assert 10_000 < len(sent) < 11_000
+    with pytest.raises(StageError, match=r"raise backends\.local\.max_input_kb"):
+        backend(max_input_kb=10).ask(make_call(references=files, schema=OF_A_REVIEW))
+    assert len(server.asked) == 1
+
+
+@given(st.lists(st.integers(0, 1000)), st.integers(0, 5000))
+def test_files_share_all_the_room_and_no_more(sizes, room):
+    sent = sum(min(size, fair_share(sizes, room)) for size in sizes)
+    assert sent == sum(sizes) <= room or room - len(sizes) < sent <= room

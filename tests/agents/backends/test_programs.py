@@ -1,0 +1,186 @@
+"""The back ends that start a vendor's program, with a shell script in that program's place."""
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import yaml
+
+from orch_ci.agents.casting import Casting
+from orch_ci.config.files import bundled_data
+from orch_ci.config.settings import build_settings
+from orch_ci.errors import UnavailableError
+from orch_ci.git.repository import Repository
+from orch_ci.git.worktree import Worktree
+from orch_ci.outcomes import StageError, Usage
+from tests.support.repo import is_gone
+
+REPLAYS = yaml.safe_load(Path(__file__).with_name("replays.yml").read_text(encoding="utf-8"))
+KEYS = {
+    "claude": "ANTHROPIC_API_KEY",
+    "gemini": "GEMINI_API_KEY",
+    "codex": "CODEX_API_KEY",
+    "opencode": "OPENROUTER_API_KEY",
+    "cursor": "CURSOR_API_KEY",
+}
+every_program = pytest.mark.parametrize("program", KEYS)
+
+
+def printing(replay):
+    lines = "".join(f"{json.dumps(line)}\n" for line in replay.get("stdout", ()))
+    return f"cat <<'END'\n{lines}END\ncat >&2 <<'END'\n{replay.get('stderr', '')}\nEND\nexit {replay.get('exit', 0)}"
+
+
+def answering(program):
+    return printing(next(iter(REPLAYS[program].values())))
+
+
+@pytest.fixture
+def fake(repo, monkeypatch):
+    """The back end, with its key set. Its program notes what it was given, and then runs the script."""
+
+    def make(program, script, *, key=True, **settings):
+        path = repo.notes / "program"
+        noting = f'N={repo.notes}; env >$N/env; printf "%s\\n" "$@" >$N/arguments; cat >$N/stdin'
+        path.write_text(f"#!/bin/sh\n{noting}\n{script}\n")
+        path.chmod(0o755)
+        if key:
+            monkeypatch.setenv(KEYS[program], "own-key-123\n")
+        own = {"backends": {program: {"type": program, "command": [str(path)], **settings}}}
+        return Casting(build_settings(bundled_data("orch-ci.yml"), own), repo.root).backend(program)
+
+    return make
+
+
+def environment(repo):
+    return dict(line.partition("=")[::2] for line in (repo.notes / "env").read_text().splitlines())
+
+
+@pytest.mark.parametrize(("program", "case"), [(program, case) for program in REPLAYS for case in REPLAYS[program]])
+def test_what_a_program_prints_is_read_rightly(fake, make_call, program, case):
+    replay = REPLAYS[program][case]
+    backend = fake(program, printing(replay))
+    if "gives" in replay:
+        result = backend.ask(make_call())
+        assert result.text == replay["gives"]
+    else:
+        with pytest.raises(StageError) as caught:
+            backend.ask(make_call())
+        result, (kind, words) = caught.value, replay["fails"]
+        assert (result.kind, result.retry_after) == (kind, replay.get("retry_after", 0))
+        assert words in str(result)
+    if "usage" in replay:
+        assert result.usage == Usage(0, *replay["usage"])
+
+
+@every_program
+@pytest.mark.parametrize("stdout", ["", '{"approved": true}', "[1]", '{"type": 3, "is_error": []}', "\\377{"])
+def test_output_of_another_shape_is_no_answer(fake, make_call, program, stdout):
+    with pytest.raises(StageError, match="gave no answer; see the stage's log") as caught:
+        fake(program, f"printf '{stdout}'").ask(make_call())
+    assert caught.value.kind == "partial_failure"
+
+
+@every_program
+def test_it_gets_its_own_key_and_a_fresh_home(repo, fake, make_call, monkeypatch, program):
+    for name in ("GITHUB_TOKEN", "DEPLOY_SECRET", "WANTED", *KEYS.values()):
+        monkeypatch.setenv(name, "not-its-own")
+    call = make_call(variables={"PATH": "/the/project/bin"})
+    settings = {"model": "openrouter/any", "env": ["WANTED", "GITHUB_TOKEN"]}
+    fake(program, answering(program), **settings).ask(call)
+    given = environment(repo)
+    assert [name for name, value in given.items() if value == "not-its-own"] == ["WANTED"]
+    assert given[KEYS[program]] == "own-key-123"
+    assert Path(given["HOME"]).parent == call.scratch
+    assert given["PATH"] == os.environ["PATH"]  # A reviewer is never handed programs from the tree.
+
+
+def test_a_key_from_another_variable_is_handed_over_in_the_usual_one(repo, fake, make_call, monkeypatch):
+    monkeypatch.setenv("TEAM_KEY", "the-team-key")
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "not-this-one")
+    fake("claude", answering("claude"), api_key_env="TEAM_KEY").ask(make_call())
+    assert environment(repo)["ANTHROPIC_API_KEY"] == "the-team-key"
+    assert "CLAUDE_CODE_OAUTH_TOKEN" not in environment(repo)
+
+
+@every_program
+def test_without_a_key_it_is_unavailable(fake, program):
+    with pytest.raises(UnavailableError, match=r"has no key. Set \w+_API_KEY"):
+        fake(program, "", key=False)
+
+
+def test_without_a_key_a_user_who_has_signed_in_keeps_their_home(repo, fake, make_call):
+    (Path.home() / ".claude.json").write_text("{}")
+    backend = fake("claude", printing(REPLAYS["claude"]["rejected key"]), key=False)
+    with pytest.raises(StageError, match="sign in to claude again"):
+        backend.ask(make_call())
+    assert environment(repo)["HOME"] == str(Path.home())
+
+
+@every_program
+def test_a_long_prompt_arrives_whole_and_in_no_argument(repo, fake, make_call, program):
+    call = make_call("Mind the rules.\n" * 20_000)
+    fake(program, answering(program)).ask(call)
+    arrived = call.directory / ".orch-inputs/prompt.md" if program == "cursor" else repo.notes / "stdin"
+    assert arrived.read_text() == call.prompt.read_text()
+    assert "Mind" not in (repo.notes / "arguments").read_text()
+
+
+@pytest.mark.parametrize(("mode", "flag", "denied"), [("plan", "--mode=ask", 2), ("agent", "--force", 0)])
+def test_cursor_is_denied_writing_unless_it_is_to_edit(repo, fake, make_call, mode, flag, denied):
+    fake("cursor", answering("cursor")).ask(make_call(mode=mode))
+    assert {"--mode=ask", "--force"} & set(repo.noted("arguments")) == {flag}
+    configuration = json.loads(Path(environment(repo)["CURSOR_CONFIG_DIR"], "cli-config.json").read_text())
+    assert len(configuration["permissions"]["deny"]) == denied
+
+
+def test_prices_give_a_cost_to_a_program_that_reports_none(fake, make_call):
+    backend = fake("codex", answering("codex"), prices={"input": 2, "output": 10})
+    assert backend.ask(make_call()).usage == Usage(0, 1000, 50, 0.0025)
+
+
+def test_a_hang_is_ended_with_all_that_it_started_and_is_still_paid_for(repo, fake, make_call):
+    step = printing(REPLAYS["opencode"]["stopped by a permission"]).removesuffix("exit 0")
+    backend = fake("opencode", f"{step}setsid sleep 600 & echo $! $$ >$N/pids; sleep 600")
+    with pytest.raises(StageError, match="see timeout_minutes") as caught:
+        backend.ask(make_call(seconds=2))
+    assert (caught.value.kind, caught.value.usage.cost_usd) == ("timeout", 0.25)
+    assert list(map(is_gone, repo.noted("pids"))) == [True, True]
+
+
+def test_what_a_program_leaves_running_is_ended(repo, fake, make_call):
+    script = "setsid sh -c 'echo $$ >$0/pid; exec sleep 600' $N & until [ -s $N/pid ]; do sleep 0.01; done"
+    fake("codex", f"{script}\n{answering('codex')}").ask(make_call())
+    assert is_gone(*repo.noted("pid"))
+
+
+@pytest.mark.parametrize(
+    ("script", "changed"),
+    [
+        ("", []),
+        ("exit 1", []),
+        ("git stash --quiet; git checkout --quiet .; git clean -fdq", []),
+        ("echo own >AGENTS.md", ["AGENTS.md"]),
+        ("mkdir -p .opencode/agents; echo new >.opencode/agents/dev-a.md", [".opencode/agents/dev-a.md"]),
+        ("rm -r web", ["web/CLAUDE.md", "web/page.js"]),
+        ("rm -r web; ln -s $N web", ["web", "web/CLAUDE.md", "web/page.js"]),
+    ],
+)
+def test_agents_settings_are_set_aside_and_only_the_agents_edits_show(repo, fake, make_call, tmp_path, script, changed):
+    obeyed = ["AGENTS.md", "web/CLAUDE.md", ".opencode/agents/sme-a.md", ".opencode/AGENTS.md", ".mcp.json"]
+    (repo.root / "GEMINI.md").symlink_to("AGENTS.md")
+    repo.git("add", "GEMINI.md")
+    commit = repo.commit("Add settings", dict.fromkeys([*obeyed, "web/page.js"], "text\n"))
+    tree = Worktree(Repository.find(repo.root), tmp_path / "planted", commit, "work")
+    looking = "find . -name .git -prune -o ! -type d -print >$N/seen; git status --short >$N/status"
+    backend = fake("claude", f"{looking}\n{script}\n{answering('claude')}")
+    try:
+        backend.ask(replace(make_call(mode="agent"), directory=tree.path))
+    except StageError:
+        assert script == "exit 1"
+    assert sorted(repo.noted("seen")) == ["./README.md", "./src/app.py", "./web/page.js"]
+    assert repo.noted("status") == []
+    assert sorted(file.path for file in tree.changes()) == changed
+    assert not (repo.notes / "CLAUDE.md").exists()

@@ -1,0 +1,53 @@
+"""Which back end is asked: plug-ins, and the next when one cannot serve."""
+
+from textwrap import dedent
+
+import pytest
+
+from tests.support.repo import stage
+
+REVIEW = {"id": "review", "agent": "code-reviewer", "mode": "plan"}
+
+
+@pytest.fixture
+def plugin(tmp_path):
+    """The variables under which a package with two back ends is installed, one of them broken."""
+    (tmp_path / "site/echo-1.dist-info").mkdir(parents=True)
+    (tmp_path / "site/echo-1.dist-info/METADATA").write_text("Name: echo\nVersion: 1\n")
+    entries = "[orch_ci.backends]\necho = echo_backend:Echo\nbroken = no_such_module:Broken\n"
+    (tmp_path / "site/echo-1.dist-info/entry_points.txt").write_text(entries)
+    source = """
+        from orch_ci.agents.backend import Answer
+
+        class Echo:
+            edits = False
+
+            def __init__(self, name, settings, checkout):
+                self.name, self.reply = name, settings.options.get("reply", '{"approved": true}')
+
+            def describe(self):
+                return "says what it is told to"
+
+            def ask(self, call):
+                return Answer(self.reply)
+    """
+    (tmp_path / "site/echo_backend.py").write_text(dedent(source))
+    return {"PYTHONPATH": str(tmp_path / "site")}
+
+
+def test_a_plug_in_is_a_back_end_and_a_type(repo, plugin):
+    repo.pipeline(REVIEW)
+    repo.configure(backends={"stern": {"type": "echo", "options": {"reply": '{"approved": false}'}}})
+    assert repo.json("validate", env=plugin)["problems"] == []
+    assert stage(repo.run_own("--backend", "echo", env=plugin), "review")["summary"] == "approved"
+    assert stage(repo.run_own("--backend", "stern", env=plugin, exits=1), "review")["summary"] == "not approved"
+    assert "cannot be loaded" in repo.error("run", "--pipeline", "own", "--backend", "broken", env=plugin, exits=5)
+    assert [problem["rule"] for problem in repo.json("validate", exits=6)["problems"]] == ["unknown-backend"]
+
+
+def test_a_missing_program_stops_the_run_before_it_starts(repo):
+    repo.pipeline(REVIEW)
+    repo.configure(backends={"claude": {"type": "claude", "command": ["./no-claude"]}}, agents={"default": "claude"})
+    message = repo.error("run", "--pipeline", "own", exits=5)
+    assert message.endswith("needs ./no-claude, which is not installed. Correct backends.claude.command.")
+    assert repo.json("status")["tasks"] == []
