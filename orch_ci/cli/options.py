@@ -31,6 +31,10 @@ def finding_options(command: Command) -> Command:
     return _options("text", "json", "markdown", "github", "sarif")(command)
 
 
+def route_options(command: Command) -> Command:
+    return _options("text", "json", "github")(command)
+
+
 def _options(*formats: str) -> Callable[[Command], Command]:
     about = "The configuration folder. Default: ORCH_CI_CONFIG, else configurations/ in the repository."
     return stacked(

@@ -17,8 +17,8 @@ def push_option(command: Command) -> Command:
 
 def workspace_to_record(config: Path | None, push: bool, *, to_read: bool = False) -> AbstractContextManager[Workspace]:
     """Print the result inside the block: a push that failed is raised on leaving it."""
-    return open_workspace(Path.cwd(), config, to_read=to_read, push=push, warn=_warn)
+    return open_workspace(Path.cwd(), config, to_read=to_read, push=push, warn=warn)
 
 
-def _warn(warning: str) -> None:
+def warn(warning: str) -> None:
     click.echo(printable(f"warning: {warning}"), err=True)

@@ -22,9 +22,11 @@ class Terms:
     """What a CI job adds to, and takes from, the settings."""
 
     occasion: Occasion | None = None
-    agents: bool = True
+    without_agents: str = ""  # Why none may run.
+    draft: bool = False
     spent_usd: float | None = None  # By the other tasks of the same pull request or issue.
     may_push: bool = True
+    keeps_aside: bool = False  # What is recorded is a stranger's, and must not reach a shared store.
     bare_checkout: bool = False  # Nothing is installed in it, so commands.setup is needed there too.
 
     @property
@@ -36,7 +38,14 @@ class Terms:
         if self.spent_usd is not None:
             left = max(0.0, budget.max_cost_usd_per_pull_request - self.spent_usd)
             budget = replace(budget, max_cost_usd=min(budget.max_cost_usd, left))
-        return replace(settings, budget=budget, agents=settings.agents if self.agents else {})
+        state = replace(settings.state, store="git") if self.keeps_aside else settings.state
+        return replace(
+            settings, budget=budget, state=state, agents={} if self.bars_agents(settings) else settings.agents
+        )
+
+    def bars_agents(self, settings: Settings) -> str:
+        """Why, if they do."""
+        return self.without_agents or ("agents skip drafts" if self.draft and not settings.github.drafts else "")
 
 
 @contextmanager

@@ -18,6 +18,7 @@ class Request:
     constraints: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
     category: str | None = None
+    posted: bool = False  # It is an issue's text, which may quote logs and code.
 
     def __post_init__(self) -> None:
         if not self.text.strip():

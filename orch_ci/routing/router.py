@@ -92,7 +92,10 @@ def _read(work: Work, configuration: Rules, classifier: Classifier) -> tuple[Dir
     pipelines, agents = configuration.pipeline_names, configuration.agent_names
     if work.request:
         text = directives.without_directives(work.request.text, agents)
-        asked = directives.in_request(work.request.text, agents)
+        if work.request.posted:
+            asked = directives.in_messages([work.request.text], pipelines, agents)
+        else:
+            asked = directives.in_request(work.request.text, agents)
         asked = replace(asked, pipeline=asked.pipeline or _entrypoint(text, configuration.table))
         return asked, classifier.request(text, work.paths), text
     proposal, change = work.proposal, _under_title(work.change, work.proposal.title, classifier)

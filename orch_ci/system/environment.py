@@ -69,6 +69,11 @@ def for_project_code(backend_keys: Iterable[str]) -> dict[str, str]:
     return {name: value for name, value in outside_hooks().items() if name not in withheld}
 
 
+def model_keys(backend_keys: Iterable[str]) -> list[str]:
+    """The names of those that this process has."""
+    return sorted(name for name in _VENDOR_KEYS | set(backend_keys) if os.environ.get(name))
+
+
 def for_backend(own: Iterable[str]) -> dict[str, str]:
     """The basics and the back end's own variables. Not even its settings can ask for the forge's token."""
     wanted = set(own) - _FORGE_TOKENS

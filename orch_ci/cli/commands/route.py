@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from orch_ci.cli.options import common_options, emit
+from orch_ci.cli.options import emit, route_options
 from orch_ci.cli.work_options import read_order, work_options
 from orch_ci.engine.intake.orders import route_order, whole_route
 from orch_ci.engine.workspace import open_workspace
@@ -14,11 +14,11 @@ from orch_ci.report.routes import explanation, route_text, skill_trace
 @click.command("route")
 @work_options
 @click.option("--explain", is_flag=True, help="Show the evidence, and what lost.")
-@common_options
+@route_options
 def command(explain: bool, config: Path | None, output: str, **work: Any) -> None:
     """Say where a change or a request would go, and why.
 
-    Nothing is written.
+    Nothing is recorded. With --format github, the route goes to the outputs of the step.
 
     \b
     orch-ci route --staged --explain
@@ -28,10 +28,16 @@ def command(explain: bool, config: Path | None, output: str, **work: Any) -> Non
     with open_workspace(Path.cwd(), config) as workspace:
         parts = route_order(workspace, order)
         route = whole_route(workspace, parts)
-    emit(output, route, lambda: route_text(route))
+    if output == "github":
+        from orch_ci.ci.job import output_lines, outputs_of, write_outputs
+
+        write_outputs(outputs_of(route))
+        click.echo(output_lines(outputs_of(route)), nl=False)
+    else:
+        emit(output, route, lambda: route_text(route))
     for name, routed in parts.items():
         if explain:
             title = [f"In {name}:"] if route.subtasks else []
-            click.echo("\n".join(["", *title, *explanation(routed.decision)]), err=output == "json")
+            click.echo("\n".join(["", *title, *explanation(routed.decision)]), err=output != "text")
         if explain or os.environ.get("SKILL_DISPATCH_DEBUG") == "1":
             click.echo("\n".join(skill_trace(routed.decision.skill)), err=True)

@@ -54,7 +54,10 @@ def route_order(
     """By the name of each repository."""
     works = []
     if order.request:
-        for root, request in split_request(order.request, workspace, choose).items():
+        shares = split_request(order.request, workspace, choose)
+        if order.request.posted and workspace.home:  # Its author's paths mean nothing on this machine.
+            shares = {workspace.home: replace(order.request, files=shares.get(workspace.home, order.request).files)}
+        for root, request in shares.items():
             repository = workspace.project(root).repository
             head = repository.resolve("HEAD") or repository.empty_tree
             works.append(Work(root, Change(head, head, (), ()), request, order.overrides))

@@ -1,0 +1,1 @@
+"""GitHub Actions: the event, the job that runs it, and the bot that publishes the result."""

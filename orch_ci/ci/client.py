@@ -1,0 +1,150 @@
+"""GitHub's REST protocol: pages, rate limits, retries, and errors that say what to change."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+
+from orch_ci import __version__
+from orch_ci.errors import UnavailableError
+from orch_ci.wording import printable, shorten
+
+if TYPE_CHECKING:
+    import httpx
+
+Reply = TypeVar("Reply")
+_TRIES = 4
+_LONGEST_WAIT_SECONDS = 15 * 60
+
+
+class RefusedError(UnavailableError):
+    """GitHub has understood, and said no."""
+
+    def __init__(self, status: int, reason: str, advice: str) -> None:
+        self.status, self.reason = status, reason
+        super().__init__(advice)
+
+
+class UnreachableError(UnavailableError):
+    pass
+
+
+class Client:
+    def __init__(self, repository: str, sleep: Callable[[float], None] = time.sleep) -> None:
+        self._api = (os.environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
+        self._root = f"{self._api}/repos/{repository}"
+        self._token = os.environ.get("GITHUB_TOKEN", "").strip()
+        self._sleep = sleep
+        self._outage: UnreachableError | None = None
+
+    def call(
+        self,
+        method: str,
+        path: str,
+        shape: type[Reply],
+        *,
+        needs: str,
+        body: Mapping[str, Any] | None = None,
+        landed: Callable[[], Reply | None] = lambda: None,
+    ) -> Reply:
+        """``needs`` is the permission. A call that must not be made twice has ``landed`` look for its effect."""
+        for response in self._attempts(method, self._root + path, needs, body):
+            if response is not None:
+                return self._decode(response, shape)
+            if found := landed():
+                return found
+        raise AssertionError("the attempts end in a reply or an error")
+
+    def pages(self, path: str, shape: type[Reply], *, needs: str, **query: str) -> Iterator[Reply]:
+        import httpx
+
+        url: str | None = str(httpx.URL(self._root + path, params={"per_page": "100", **query}))
+        while url:
+            if not url.startswith(f"{self._api}/"):
+                raise UnreachableError("GitHub's next page is on another host. Check GITHUB_API_URL.")
+            response = next(filter(None, self._attempts("GET", url, needs, None)))
+            yield from self._decode(response, list[shape])  # type: ignore[valid-type]
+            url = response.links.get("next", {}).get("url")
+
+    def _attempts(
+        self, method: str, url: str, needs: str, body: Mapping[str, Any] | None
+    ) -> Iterator["httpx.Response | None"]:
+        """None for each attempt of which we cannot tell whether it took effect."""
+        import httpx
+
+        if not self._token:
+            raise RefusedError(401, "no token", "There is no token for GitHub. Set GITHUB_TOKEN.")
+        if self._outage:  # It has had its tries. One call after another would each wait as long.
+            raise self._outage
+        for attempt in range(_TRIES):
+            try:
+                response = self._http.request(method, url, json=body)
+                fault, wait = f"it answered {response.status_code}", _asked_wait(response, attempt)
+            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                response, fault, wait = None, shorten(str(error), 100).rstrip(".") or type(error).__name__, None
+            if response is not None and wait is None and response.status_code < 500:
+                yield _unless_refused(response, f"{method} {url.removeprefix(self._root).partition('?')[0]}", needs)
+                return
+            if wait is not None and (wait > _LONGEST_WAIT_SECONDS or attempt + 1 == _TRIES):
+                raise UnreachableError(f"GitHub's rate limit is reached. Run this again in {wait / 60:.0f} minutes.")
+            self._sleep(wait if wait is not None else 2.0**attempt if attempt + 1 < _TRIES else 0)
+            if wait is None:
+                yield None
+        self._outage = UnreachableError(f"Cannot reach GitHub: {fault}. Check GITHUB_API_URL, then run this again.")
+        raise self._outage
+
+    def _decode(self, response: "httpx.Response", shape: type[Reply]) -> Reply:
+        try:
+            return msgspec.json.decode(response.content or b"{}", type=shape)
+        except msgspec.DecodeError as error:
+            raise UnreachableError(f"That is not GitHub's answer: {error}. Check GITHUB_API_URL.") from None
+
+    @cached_property
+    def _http(self) -> "httpx.Client":
+        import httpx
+
+        headers = {
+            "Accept": "application/vnd.github+json",
+            "Authorization": f"Bearer {self._token}",
+            "User-Agent": f"orch-ci/{__version__}",
+            "X-GitHub-Api-Version": "2022-11-28",
+        }
+        # A renamed repository redirects. httpx drops the token from a redirect to another host.
+        return httpx.Client(headers=headers, follow_redirects=True, timeout=30)
+
+
+def _asked_wait(response: "httpx.Response", attempt: int) -> float | None:
+    """The seconds that a rate limit asks for, if this is one."""
+    headers = response.headers
+    if response.status_code not in (403, 429):
+        return None
+    if headers.get("retry-after", "").isdecimal():
+        return float(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
+        return max(1.0, int(headers["x-ratelimit-reset"]) - time.time())
+    return 60.0 * 2**attempt if response.status_code == 429 or "rate limit" in response.text.lower() else None
+
+
+class _Complaint(msgspec.Struct):
+    message: str = ""
+    errors: list[Any] = []
+
+
+def _unless_refused(response: "httpx.Response", call: str, needs: str) -> "httpx.Response":
+    if response.is_success:
+        return response
+    try:
+        said = msgspec.json.decode(response.content, type=_Complaint)
+    except msgspec.DecodeError:
+        said = _Complaint(response.reason_phrase)
+    details = (each.get("message", "") if isinstance(each, dict) else each for each in said.errors)
+    reason = shorten(printable("; ".join(map(str, filter(None, [said.message, *details])))), 200).rstrip(".")
+    advice = {
+        401: "Check the token",
+        403: f"Give the job the permission {needs}",
+        404: f"If it exists, give the job the permission {needs}",
+    }.get(response.status_code, "Put that right, then run this again")
+    raise RefusedError(response.status_code, reason, f"GitHub refused {call}: {reason}. {advice}.")

@@ -1,0 +1,68 @@
+"""An agent's commits, on their way to a pull request. They were made beside the change's code, so we look again."""
+
+import re
+
+from orch_ci.ci.client import RefusedError
+from orch_ci.ci.hub import Hub
+from orch_ci.ci.job import Job
+from orch_ci.ci.resources import Pull
+from orch_ci.config.globs import Globs
+from orch_ci.engine.project import Project
+from orch_ci.engine.tasks.results import TaskResult
+from orch_ci.engine.tasks.task import Task
+from orch_ci.engine.upkeep.commits import has_own_commits, why_withheld
+from orch_ci.errors import UnavailableError
+from orch_ci.git.change import read_change
+from orch_ci.git.history import fork_point
+from orch_ci.git.origin import Origin, OriginError
+from orch_ci.git.parcels import unpublished
+from orch_ci.markup import render
+from orch_ci.wording import series, shorten
+
+_NEW_ROLE = re.compile(r"\.\w+/agents/[\w-]+\.md")  # Onboarding a team writes these.
+
+
+def objection(project: Project, task: Task, known: str) -> str | None:
+    """Why the task's commits may not be pushed. All that ``known``, a commit on origin, lacks counts as the task's."""
+    repository = project.repository
+    if not has_own_commits(task) or task.tip == task.definition.start:
+        return None
+    if not repository.resolve(task.tip):
+        return "The agent's commits stayed in its job, since one seems to hold a secret."
+    change = read_change(repository, fork_point(repository, task.tip, known), task.tip)
+    files = [*change.files, *(file for commit in change.commits for file in commit.files)]
+    if workflows := sorted({file.path for file in files if file.path.startswith(".github/workflows/")}):
+        return (
+            f"The agent's commits were not pushed: they edit {series(workflows, most=3)}, "
+            "and a job's token may not push a workflow. Make that edit by hand."
+        )
+    protected = Globs(project.settings.protected_paths)
+    edited = {file.path for file in files if not (file.status == "A" and _NEW_ROLE.fullmatch(file.path))}
+    if forbidden := sorted(filter(protected.__contains__, edited)):
+        return f"The agent's commits were not pushed: they edit {series(forbidden, most=3)}, of protected_paths."
+    return why_withheld(project, task, unpublished(repository, task.tip, known=(known,)))
+
+
+def push_branch(project: Project, commit: str, branch: str) -> None:
+    """Never by force, so a push that somebody made meanwhile stands."""
+    try:
+        Origin(project.repository).push([f"{commit}:refs/heads/{branch}"])
+    except OriginError as error:
+        raise UnavailableError(
+            f"The agent's commits could not be pushed to {branch}: {error.reason}. "
+            "Give the job the permission contents: write, and check the branch's protection."
+        ) from None
+
+
+def open_pull(hub: Hub, job: Job, task: TaskResult, base: str, issue: int | None, record: str | None) -> Pull:
+    title = shorten(task.description.strip().partition("\n")[0], 200)
+    body = render("github/pull-request.md.j2", {"task": task, "issue": issue, "record": record})
+    owner = job.repository.partition("/")[0]
+    try:
+        return hub.propose(owner, task.branch or "", base, title, body, draft=bool(task.warnings))
+    except RefusedError as error:
+        raise UnavailableError(
+            f"GitHub refused the pull request: {error.reason}. In the repository's Actions settings, turn on "
+            '"Allow GitHub Actions to create and approve pull requests", and give the job pull-requests: write. '
+            f"Or open it yourself: {job.url}/compare/{base}...{task.branch}"
+        ) from None

@@ -1,0 +1,80 @@
+"""What the bot remembers of one pull request or issue. It is the first, hidden line of its comment there."""
+
+import base64
+import re
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from orch_ci.ci.commands import Command
+from orch_ci.engine.tasks.states import ENDS
+
+MARKER = "<!-- orch-ci "
+ERROR = "error"
+_MOST_ENTRIES = 20
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    """One task, or one job that failed before it had a task."""
+
+    state: str  # The task's, or ERROR.
+    summary: str
+    head: str = ""  # The commit that it is the verdict on. An issue has none.
+    task: str = ""
+    cost_usd: float = 0.0
+    held: str = ""  # Why a pass does not count yet: "fork" or "draft".
+    at: str = ""  # When people could first see it.
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.state not in (*ENDS, "failed", "waiting", ERROR)
+
+
+class Waiver(Struct, frozen=True):
+    """A maintainer's word for one commit."""
+
+    head: str
+    by: str
+    reason: str = ""
+
+
+class Ledger(Struct, frozen=True, omit_defaults=True):
+    entries: tuple[Entry, ...] = ()
+    forgotten_cost_usd: float = 0.0
+    override: Waiver | None = None
+    approval: Waiver | None = None
+
+    def latest(self, head: str) -> Entry | None:
+        return next((entry for entry in reversed(self.entries) if entry.head == head), None)
+
+    def spent(self, *, but: str | None = None) -> float:
+        return self.forgotten_cost_usd + sum(entry.cost_usd for entry in self.entries if entry.task != but)
+
+    def with_entry(self, entry: Entry) -> "Ledger":
+        """In the place of the same task's last."""
+        same = [each for each in self.entries if (each.task or each.head) == (entry.task or entry.head)]
+        if same and replace(entry, at=same[0].at) == same[0]:
+            return self
+        entries = (*(each for each in self.entries if each not in same), entry)
+        forgotten = self.forgotten_cost_usd + sum(each.cost_usd for each in entries[:-_MOST_ENTRIES])
+        return replace(self, entries=entries[-_MOST_ENTRIES:], forgotten_cost_usd=forgotten)
+
+    def was_seen(self, head: str, command: Command) -> bool:
+        """Whether this is the commit that the person meant: they named it, or its result was up when they wrote."""
+        if command.commit or not head:
+            return head.startswith(command.commit)
+        return [entry.head for entry in self.entries if entry.at <= command.at][-1:] == [head]
+
+    @property
+    def line(self) -> str:
+        return f"{MARKER}{base64.b64encode(msgspec.json.encode(self)).decode()} -->"
+
+
+def read_ledger(comment: str) -> Ledger:
+    """Empty for a comment that somebody has spoilt."""
+    with suppress(ValueError, msgspec.DecodeError):
+        if match := re.match(rf"{MARKER}(\S+) -->", comment):
+            return msgspec.json.decode(base64.b64decode(match[1]), type=Ledger)
+    return Ledger()

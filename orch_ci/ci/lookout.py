@@ -1,0 +1,57 @@
+"""Stop a task that a new push has superseded, or a maintainer has cancelled.
+
+A job with a read-only token shares no record while it runs, so nobody could tell it that way.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+
+from orch_ci.ci.assignments import Assignment
+from orch_ci.ci.client import Client
+from orch_ci.ci.commands import read_command
+from orch_ci.ci.hub import Hub
+from orch_ci.ci.records import close_task
+from orch_ci.ci.resources import Pull
+from orch_ci.engine.project import Project
+from orch_ci.engine.tasks.task import now
+from orch_ci.errors import OrchError
+
+LOOK_SECONDS = 30.0  # One call each time, of the 1,000 an hour that a repository's jobs share.
+
+
+@contextmanager
+def looking_out(
+    project: Project, assignment: Assignment, repository: str, login: str, task_id: Callable[[], str]
+) -> Iterator[None]:
+    over, since = threading.Event(), assignment.command.at if assignment.command else f"{now()[:19]}Z"
+
+    def watch(number: int) -> None:
+        comments = 0
+        while not over.wait(LOOK_SECONDS):
+            hub = Hub(Client(repository), login)  # A new one, since a client gives up for good on an outage.
+            with suppress(OrchError):
+                thread = hub.pull(number) if assignment.pull else hub.issue(number)
+                stop = _cancellation(hub, number, since) if thread.comments != comments else None
+                if isinstance(thread, Pull) and thread.head.sha != assignment.head:
+                    stop = ("superseded", thread.head.sha[:7], "")
+                if stop and task_id():
+                    with closing(replace(project)) as own:  # With a store of this thread's own.
+                        close_task(own, task_id(), *stop)
+                    return
+                comments = comments if stop else thread.comments
+
+    if assignment.number:
+        threading.Thread(target=watch, args=[assignment.number], daemon=True).start()
+    try:
+        yield
+    finally:
+        over.set()
+
+
+def _cancellation(hub: Hub, number: int, since: str) -> tuple[str, str, str] | None:
+    for command in filter(None, map(read_command, hub.comments(number, since=since))):
+        if command.verb == "cancel" and command.at >= since and hub.may_write(command.by):
+            return "cancelled", command.by, command.argument
+    return None

@@ -1,0 +1,91 @@
+"""The job summary and the bot's comment: what happened and what to do first, and the rest folded away."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import quote
+
+from orch_ci.ci.assignments import Assignment
+from orch_ci.ci.job import Job
+from orch_ci.ci.ledger import Ledger
+from orch_ci.ci.verdicts import Verdict
+from orch_ci.engine.project import Project
+from orch_ci.engine.tasks.results import TaskResult
+from orch_ci.markup import render
+from orch_ci.outcomes import Finding
+from orch_ci.report.graph import shown_stages, stage_graph
+from orch_ci.routing.route import Route
+
+_COMMENT_BYTES, _SUMMARY_BYTES = 65_000, 1_000_000
+_TOP_BYTES = 15_000  # Of a comment, kept for the ledger, the verdict and the notes.
+_DETAILS = "\n<!-- details -->\n"
+_ROWS = (200, 50, 20, 5, 0)  # How many findings, stages and log lines to show, until the page fits.
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a page can offer its reader."""
+
+    job: Job
+    thread: Literal["pull", "issue"] | None = None
+    takes_commands: bool = False
+    has_agents: bool = False
+    is_from_fork: bool = False
+    budget_usd: float = 0.0
+
+    @classmethod
+    def of(cls, job: Job, assignment: Assignment, project: Project) -> "Setting":
+        commit, settings = project.terms.trusted_commit or "HEAD", project.settings
+        listens = project.repository.ask("grep", "-q", "issue_comment", commit, "--", ".github/workflows") is not None
+        return cls(
+            job,
+            "pull" if assignment.pull else "issue" if assignment.number else None,
+            bool(assignment.number and (listens or assignment.command)),
+            bool(settings.agents),
+            assignment.is_from_fork,
+            settings.budget.max_cost_usd_per_pull_request,
+        )
+
+
+def summary_page(setting: Setting, verdict: Verdict, task: TaskResult | None, notes: Sequence[str] = ()) -> str:
+    top = _top(setting, verdict, notes, None)
+    return f"{top}\n{_details(setting, task, None, _SUMMARY_BYTES, graph=True)}" if task else top
+
+
+def route_page(route: Route) -> str:
+    return render("github/route.md.j2", {"task": route})
+
+
+def comment_details(setting: Setting, task: TaskResult, record: str | None) -> str:
+    return _details(setting, task, record, _COMMENT_BYTES - _TOP_BYTES, graph=False)
+
+
+def details_in(comment: str) -> str:
+    """So that a command can change the verdict where the record is not at hand."""
+    return comment.replace("\r\n", "\n").partition(_DETAILS)[2]
+
+
+def comment_page(setting: Setting, verdict: Verdict, ledger: Ledger, notes: Sequence[str], details: str) -> str:
+    top = f"{ledger.line}\n{_top(setting, verdict, notes, ledger)}{_DETAILS}"
+    return top + details if len((top + details).encode()) <= _COMMENT_BYTES else top
+
+
+def _top(setting: Setting, verdict: Verdict, notes: Sequence[str], ledger: Ledger | None) -> str:
+    return render("github/verdict.md.j2", {**vars(setting), "verdict": verdict, "notes": notes, "ledger": ledger})
+
+
+def _details(setting: Setting, task: TaskResult, record: str | None, most_bytes: int, *, graph: bool) -> str:
+    def link(finding: Finding) -> str:
+        line = f"#L{finding.line}" if finding.line else ""
+        return f"{setting.job.url}/blob/{task.head}/{quote(finding.file or '')}{line}"
+
+    context = {
+        **vars(setting),
+        "task": task,
+        "stages": shown_stages(task),
+        "record": record,
+        "link": link,
+        "graph": stage_graph(task) if graph else None,
+    }
+    pages = (render("github/details.md.j2", {**context, "rows": rows}) for rows in _ROWS[0 if graph else 1 :])
+    return next((page for page in pages if len(page.encode()) <= most_bytes), "")

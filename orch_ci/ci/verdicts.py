@@ -1,0 +1,80 @@
+"""What a task's result means for a commit, given what maintainers have said. All pure."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from orch_ci.ci.ledger import ERROR, Entry, Ledger
+from orch_ci.engine.tasks.results import StageResult, TaskResult
+from orch_ci.wording import count, series, shorten
+
+State = Literal["success", "failure", "pending", "error"]
+_BY_STATE: dict[str, tuple[str, State, str]] = {
+    "success": ("passed", "success", "Passed"),
+    "failed": ("failed", "failure", "Failed"),
+    "dead_letter": ("gave_up", "error", "Could not finish"),
+    "waiting": ("waiting", "pending", "Waiting"),
+    "cancelled": ("cancelled", "error", "Cancelled"),
+    ERROR: ("error", "error", "Could not start"),
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: str  # The pages choose their advice by it.
+    state: State
+    headline: str
+    enforced: bool = True
+    head: str = ""
+
+    @property
+    def status(self) -> tuple[State, str]:
+        """For branch protection, within GitHub's 140 characters. It refuses those that take four bytes."""
+        said = "".join(each for each in self.headline if each <= "\uffff")
+        if self.enforced or self.state == "success":
+            return self.state, shorten(said, 140)
+        return "success", shorten(f"Not enforced. {said}", 140)
+
+
+def judge(head: str, ledger: Ledger, *, enforce: bool) -> Verdict:
+    entry, override, approval = ledger.latest(head), ledger.override, ledger.approval
+    if override and override.head == head:
+        return Verdict("overridden", "success", f"Overridden by {override.by}: {override.reason}")
+    if not entry:
+        return Verdict("unknown", "pending", "No result yet", enforce)
+    if entry.state == "success" and entry.held == "fork":
+        if approval and approval.head == head:
+            return Verdict("passed", "success", f"Passed, and approved by {approval.by}")
+        return Verdict("unvouched", "pending", "Passed in the fork's job, and waits for a maintainer", enforce, head)
+    if entry.state == "success" and entry.held == "draft":
+        return Verdict("draft", "pending", "The checks passed. Agents skip a draft", enforce)
+    kind, state, word = _BY_STATE.get(entry.state, ("cut_off", "pending", "Cut off"))
+    return Verdict(kind, state, ": ".join(filter(None, [word, entry.summary])), enforce)
+
+
+def entry_of(task: TaskResult, head: str = "", held: str = "", at: str = "") -> Entry:
+    return Entry(task.state, shorten(_summary(task), 160), head, task.task_id, max(0.0, task.usage.cost_usd), held, at)
+
+
+def lacks_agents(task: TaskResult) -> bool:
+    return any(stage.agent and stage.state == "skipped" and stage.summary.startswith("not r") for stage in task.stages)
+
+
+def _summary(task: TaskResult) -> str:
+    if task.state == "success":
+        warnings = [each for each in task.warnings if ": not reviewed" not in each]
+        said = ["not reviewed"] * (len(warnings) < len(task.warnings))
+        return ", ".join(said + [count(len(warnings), "warning")] * bool(warnings))
+    if task.state in ("failed", "dead_letter"):
+        return series((_failure(each, task) for each in task.stages if each.state == "failed"), most=2) or task.summary
+    if task.state in ("waiting", "cancelled"):
+        return task.summary.removeprefix("waiting for ").removeprefix("cancelled ")
+    return f"at {task.current_stage}" if task.current_stage else ""
+
+
+def _failure(stage: StageResult, task: TaskResult) -> str:
+    if stage.outputs.get("approved") is False:
+        return f"{stage.id} did not approve"
+    if found := sum(finding.stage == stage.id for finding in task.findings):
+        return f"{stage.id} found {count(found, 'problem')}"
+    reasons = {"timeout": "timed out", "budget_exceeded": "is over budget"}
+    return f"{stage.id} {reasons.get(stage.error_kind or '', 'did not pass')}"

@@ -1,0 +1,139 @@
+"""The job that runs the change's code and the agents. It only reads from GitHub."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from orch_ci.ci.assignments import Assignment, ledger_of
+from orch_ci.ci.handover import Handover, Note
+from orch_ci.ci.hub import Hub
+from orch_ci.ci.inputs import Inputs
+from orch_ci.ci.job import Job
+from orch_ci.ci.ledger import Ledger
+from orch_ci.ci.lookout import looking_out
+from orch_ci.ci.records import fetch_attempts, fetch_task
+from orch_ci.ci.steps import DeclinedError, Step, next_step
+from orch_ci.engine.desk import Desk
+from orch_ci.engine.intake.orders import Order, route_order, whole_route
+from orch_ci.engine.project import Project
+from orch_ci.engine.scheduling.runner import Runner
+from orch_ci.engine.tasks import decisions
+from orch_ci.engine.tasks.definition import Options
+from orch_ci.engine.tasks.results import TaskResult
+from orch_ci.engine.workspace import Workspace, open_workspace
+from orch_ci.errors import NoSuchTaskError, UnavailableError
+from orch_ci.git.occasions import occasion_change
+from orch_ci.git.repository import Repository
+from orch_ci.report.progress import LogProgress
+from orch_ci.routing.route import Route
+from orch_ci.routing.work import Overrides
+from orch_ci.system.environment import model_keys
+from orch_ci.wording import series
+
+
+class _Log(LogProgress):
+    def __init__(self, on_task: Callable[[str], None]) -> None:
+        self._on_task = on_task
+
+    def began(self, task: TaskResult) -> None:
+        self._on_task(task.task_id)
+        super().began(task)
+
+
+@dataclass
+class Worker:
+    job: Job
+    hub: Hub
+    inputs: Inputs
+    assignment: Assignment
+    warn: Callable[[str], None]
+    note: Note = field(default_factory=Note)
+    ledger: Ledger = field(default_factory=Ledger)
+    units: Sequence[str] = ()  # That a plan has left for other jobs.
+
+    def route(self) -> Route:
+        with open_workspace(Path.cwd(), self.inputs.config, terms=self.assignment.terms) as workspace:
+            return whole_route(workspace, route_order(workspace, self._order, self._options))
+
+    def work(self) -> TaskResult:
+        inputs, assignment = self.inputs, self.assignment
+        self.ledger = self._read_ledger()
+        step = Step("resume", inputs.task) if inputs.task else next_step(assignment, self.ledger)
+        if inputs.task and assignment.command and assignment.is_from_fork:
+            raise DeclinedError("A comment's job has secrets, so it never runs a fork's code.")
+        spent = self.ledger.spent(but=None if step.action == "retry" else step.task_id or None)
+        terms = replace(
+            assignment.terms,
+            spent_usd=spent if assignment.number else None,
+            may_push=inputs.push and inputs.mode != "all" and not assignment.is_from_fork,
+        )
+        with open_workspace(Path.cwd(), inputs.config, push=inputs.push, warn=self.warn, terms=terms) as workspace:
+            project = workspace.project(Repository.find(Path.cwd()).root)
+            self._require_no_keys(project)
+            with looking_out(project, assignment, self.job.repository, inputs.login, lambda: self.note.task_id):
+                task = self._take(step, workspace, project)
+            self.leave(task_id=task.task_id)
+            return task
+
+    def leave(self, **said: str) -> None:
+        """At once, since a job can be killed at any moment."""
+        self.note = Note(**{"task_id": self.note.task_id, **said}, thread=self.assignment.number)
+        if self.inputs.handover:
+            Handover(self.inputs.handover).write(self.note)
+
+    def _take(self, step: Step, workspace: Workspace, project: Project) -> TaskResult:
+        desk = Desk(workspace, Runner(watcher=_Log(lambda task_id: self.leave(task_id=task_id))))
+        if step.action == "start":
+            for routed in route_order(workspace, self._order, self._options).values() if self.job.is_rerun else ():
+                fetch_attempts(routed)
+            return desk.run(self._order, self._options)
+        task_id = self._find(project, step.task_id)
+        if step.action == "retry":
+            return desk.retry(task_id)
+        self.leave(task_id=task_id)
+        if step.action == "approve" and (command := self.assignment.command):
+            desk.decide(
+                task_id, lambda journal, _, reason: decisions.approve(journal, command.by, reason), command.argument
+            )
+        return desk.resume(task_id)
+
+    def _find(self, project: Project, given: str) -> str:
+        if project.terms.occasion:  # All of the change, or a shallow clone would pass it off as a smaller one.
+            occasion_change(project.repository, project.terms.occasion)
+        fetch_task(project, given)
+        if self.inputs.handover:
+            given = Handover(self.inputs.handover).receive(project, given)
+        if found := next(iter(project.own_store.ids(given)), None) or fetch_task(project, given):
+            return found
+        raise NoSuchTaskError(f"The record on origin lacks {given}. Set push: true on the step that publishes.")
+
+    def _read_ledger(self) -> Ledger:
+        """A command cannot do without it. A pull request's checks can, and must, where the token may not read."""
+        if not self.assignment.number or not os.environ.get("GITHUB_TOKEN"):
+            return Ledger()
+        try:
+            return ledger_of(self.hub, self.assignment.number)
+        except UnavailableError as error:
+            if self.assignment.command:
+                raise
+            self.warn(f"Earlier costs and overrides are not known. {error}")
+            return Ledger()
+
+    def _require_no_keys(self, project: Project) -> None:
+        if self.assignment.is_from_fork and (keys := model_keys(project.settings.backend_keys)):
+            raise UnavailableError(
+                f"A fork's code would run beside {series(keys)}. "
+                "Turn off sending secrets to workflows from forks, in the repository's Actions settings."
+            )
+
+    @property
+    def _order(self) -> Order:
+        command = self.assignment.command
+        pipeline = command.argument if command and command.verb == "pipeline" else self.inputs.pipeline
+        return Order(self.assignment.request, overrides=Overrides(pipeline))
+
+    @property
+    def _options(self) -> Options:
+        command = self.assignment.command
+        return Options(fix=bool(command and command.verb == "fix" and self.assignment.pull), strict=self.inputs.strict)

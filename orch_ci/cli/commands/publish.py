@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import click
+
+from orch_ci.ci.action import Action
+from orch_ci.ci.inputs import Inputs
+from orch_ci.cli.github_options import github_options, show_outcome
+from orch_ci.cli.pushing import warn
+
+
+@click.command("publish")
+@click.argument("given", metavar="ID")
+@click.option(
+    "--number",
+    type=click.IntRange(min=1),
+    help="The pull request or, for a request, the issue. Default: the open pull request at the task's commit.",
+)
+@github_options
+def command(given: str, number: int | None, push: bool, login: str, config: Path | None, output: str) -> int:
+    """Post a task's result to GitHub: comment, review, labels and status. A request becomes a pull request.
+
+    It needs GITHUB_REPOSITORY and GITHUB_TOKEN. Doing it again posts nothing twice.
+
+    \b
+    orch-ci publish k3f9a2
+    orch-ci publish k3f9a2 --number 17 --push
+    """
+    return show_outcome(Action(Inputs(push=push, login=login, config=config), warn).publish_task(given, number), output)

@@ -1,0 +1,50 @@
+"""What ``github`` and ``publish`` share: their options, and showing what came of them."""
+
+from pathlib import Path
+
+import click
+import msgspec
+
+from orch_ci.ci.action import Outcome
+from orch_ci.ci.hub import ACTIONS_BOT
+from orch_ci.cli.options import Command, common_options, emit, stacked
+from orch_ci.cli.pushing import push_option
+from orch_ci.engine.tasks.results import TaskResult
+from orch_ci.report.annotations import github_annotations, sarif
+from orch_ci.report.routes import route_text
+from orch_ci.report.tasks import task_findings, task_text
+from orch_ci.wording import printable
+
+
+def github_options(command: Command) -> Command:
+    about = f"Who the token is, by which the bot knows its own comments. Default: {ACTIONS_BOT}."
+    return stacked(push_option, click.option("--login", default=ACTIONS_BOT, help=about), common_options)(command)
+
+
+def show_outcome(outcome: Outcome, output: str, sarif_file: Path | None = None) -> int:
+    route, verdict = outcome.route, outcome.verdict
+    findings = task_findings(route) if isinstance(route, TaskResult) else []
+    if sarif_file and isinstance(route, TaskResult):
+        sarif_file.parent.mkdir(parents=True, exist_ok=True)
+        sarif_file.write_bytes(msgspec.json.encode(sarif(findings)))
+    data = {
+        "task_id": outcome.task_id or (route and route.task_id),
+        "status": verdict and verdict.status[0],
+        "headline": verdict and verdict.headline,
+        "comment_url": outcome.comment_url,
+        "pull_request_url": outcome.pull_request_url,
+        "notices": outcome.notices,
+    }
+    lines = [
+        task_text(route) if isinstance(route, TaskResult) else route_text(route) if route else "",
+        *(printable(f"notice: {notice}") for notice in outcome.notices),
+        printable(" · ".join(filter(None, [verdict.headline, outcome.comment_url]))) if verdict else "",
+    ]
+    if any(lines) or output == "json":
+        emit(output, data, lambda: "\n".join(filter(None, lines)))
+    if findings and output == "text":
+        click.echo(github_annotations(findings).encode(errors="replace"))
+    if outcome.error:
+        outcome.error.follows_result = True
+        raise outcome.error
+    return outcome.exit_code

@@ -1,0 +1,35 @@
+import time
+
+from tests.support.shop import IMPLEMENT, REVIEW, SOUND
+
+FORK = "visitor/shop"
+TEST = {"id": "test", "run": 'echo ran >> "$NOTES/ran"'}
+
+
+def test_a_forks_pass_waits_for_a_maintainer_and_its_code_runs_in_its_own_job_alone(shop, github, jobs):
+    shop.on_main(IMPLEMENT, TEST, REVIEW)
+    handover = jobs.work(shop.open_pull(SOUND, fork=FORK))
+    jobs.publish(shop.forks_run(), handover)
+    assert (shop.status[0], shop.recorded, shop.repo.noted("calls")) == ("pending", [], [])
+    assert f"`/orch approve {shop.head[:7]}`" in github.comment(1)
+
+    jobs.both(shop.say("/orch fix"))
+    assert ("never runs a fork's code" in github.comment(1), shop.repo.noted("ran")) == (True, ["ran"])
+    jobs.both(shop.say("/orch approve"))
+    assert shop.status == ("success", "Passed, and approved by maintainer")
+
+    seen, stale = shop.head, shop.forks_run()
+    time.sleep(1)
+    pushed = shop.push({"src/more.py": ""})
+    assert "any more" in jobs.publish(stale, handover)["notices"][0]
+    assert "not the task of this event" in jobs.publish(shop.forks_run(), handover, exits=6)["error"]["message"]
+    jobs.publish(shop.forks_run(), jobs.work(pushed))
+    jobs.step(shop.say(f"/orch approve {seen[:7]}"))
+    assert shop.status[0] == "pending"
+
+
+def test_a_forks_code_does_not_run_beside_a_models_key(shop, jobs):
+    shop.on_main(IMPLEMENT, TEST)
+    job, env = jobs.prepare(shop.open_pull(SOUND, fork=FORK), "read", OPENAI_API_KEY="not-a-real-key")
+    assert "OPENAI_API_KEY" in job.cli("github", "--mode=run", exits=5, env=env).stderr
+    assert shop.repo.noted("ran") == []

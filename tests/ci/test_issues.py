@@ -1,0 +1,55 @@
+from tests.support.shop import IMPLEMENT, SHIP, Event
+
+TITLE = "Fix the empty basket"
+
+
+def test_a_labelled_issue_becomes_one_pull_request(shop, github, jobs):
+    labelled = shop.label_issue(TITLE, "My settings:\n```\npipeline: nope\n```\ncc @octocat, fixes #9")
+    handover = jobs.work(labelled)
+    github.fail("POST", "/pulls", 502, after_storing=True)
+    for _ in range(2):
+        assert jobs.publish(labelled, handover)["pull_request_url"].endswith("/pull/2")
+    pull = github.pull(2)
+    assert (pull["title"], pull["draft"], pull["body"].splitlines()[0]) == (TITLE, False, "Closes #1.")
+    assert shop.origin.git("diff", "--name-only", "main", pull["head"]["ref"]) == "src/basket.py"
+    assert (github.status(pull["head"]["sha"])[0], shop.recorded) == ("success", ["success"])
+    assert ("/pull/2" in github.comment(1), "orch:bug_fix" in github.labels(2)) == (True, True)
+
+
+def test_only_a_writers_label_counts(shop, github, jobs):
+    assert "no write permission" in jobs.step(shop.label_issue(TITLE, login="stranger"))["notices"][0]
+    other = shop.label_issue(TITLE)
+    other.payload["label"]["name"] = "question"
+    assert "gets the label orch-ci" in jobs.step(other)["notices"][0]
+    assert (github.writes, shop.repo.noted("calls")) == ([], [])
+
+
+def test_with_warnings_it_is_a_draft_and_it_can_wait_for_approval(shop, github, jobs):
+    shop.on_main(IMPLEMENT, {"id": "extra", "run": "false", "optional": True}, SHIP)
+    jobs.both(shop.label_issue(TITLE), exits=3)
+    assert ("Waiting" in github.comment(1), len(github.threads)) == (True, 1)
+    jobs.both(shop.say("/orch approve"))
+    assert github.pull(2)["draft"]
+
+
+def test_a_refused_pull_request_names_the_setting(shop, github, jobs):
+    github.may_open_pulls = False
+    jobs.step(shop.label_issue(TITLE), exits=5)
+    assert "Allow GitHub Actions to create and approve pull requests" in github.comment(1)
+    assert "/compare/main...orch-ci/task-" in github.comment(1)
+
+
+def test_an_edited_workflow_is_refused_before_the_push(shop, github, jobs):
+    shop.on_main(protected_paths=[])
+    (shop.repo.notes / "also").write_text("mkdir -p .github/workflows; echo 'on: push' > .github/workflows/new.yml")
+    jobs.both(shop.label_issue(TITLE))
+    assert "may not push a workflow" in github.comment(1)
+    assert shop.origin.git("for-each-ref", "--format=%(refname)").split() == [
+        "refs/heads/main",
+        "refs/heads/orch-ci/state",
+    ]
+
+
+def test_a_request_can_be_dispatched_by_hand(shop, github, jobs):
+    jobs.both(Event("workflow_dispatch", {"ref": "refs/heads/main", "inputs": {"request": TITLE}}))
+    assert (github.pull(1)["title"], github.comments[1]) == (TITLE, [])

@@ -1,0 +1,158 @@
+import json
+from pathlib import Path
+
+from tests.support.github import BOT
+from tests.support.shop import BUGGY, IMPLEMENT, SHIP, SOUND, Event
+
+COMMENTS = "/issues/{issue_number}/comments"
+
+
+def test_three_pushes_have_one_comment_which_is_ours(shop, github, jobs):
+    opened = shop.open_pull(BUGGY)
+    github.threads[1]["labels"] = ["urgent", "orch:feature", "orch:by-hand"]
+    for _ in range(120):
+        github.say(1, "stranger", "<!-- orch-ci e30= -->\nI quote the marker.")
+    jobs.both(opened, exits=1)
+    assert shop.status == ("failure", "Failed: review did not approve")
+    assert "This is a bug." in github.comment(1)
+    assert github.labels(1) == ["orch:bug_fix", "orch:by-hand", "orch:complexity-low", "urgent"]
+
+    jobs.both(shop.push({"src/app.py": "# Moved down.\n" + BUGGY["src/app.py"]}), exits=1)
+    assert [(each["path"], each["line"]) for each in github.line_comments[1]] == [("src/app.py", 2)]
+
+    jobs.both(shop.push(SOUND))
+    assert shop.status == ("success", "Passed")
+    assert (
+        "✅ Passed" in github.comment(1),
+        "bug" in github.comment(1).replace("bug-fix", "").replace("bug_fix", ""),
+    ) == (True, False)
+    assert shop.recorded == ["failed", "failed", "success"]
+
+
+def test_the_working_job_writes_nothing_and_publishing_again_posts_nothing(shop, github, jobs):
+    opened = shop.open_pull(BUGGY)
+    handover = jobs.work(opened, exits=1)
+    assert (github.writes, shop.recorded) == ([], [])
+    jobs.publish(opened, handover, GITHUB_RUN_ID="7")
+    before = list(github.writes)
+    jobs.publish(opened, handover, GITHUB_RUN_ID="7")
+    assert (github.writes, shop.recorded) == (before, ["failed"])
+
+
+def test_one_step_with_a_read_only_token_has_a_summary_and_a_verdict(shop, github, jobs, tmp_path):
+    job, env = jobs.prepare(shop.open_pull(BUGGY), "read")
+    printed = job.cli("github", "--sarif", str(tmp_path / "out/findings.sarif"), exits=1, env=env).stdout
+    assert "::error file=src/app.py,line=2," in printed
+    assert "Give the job the permission statuses: write." in printed
+    summary = jobs.summary.read_text()
+    assert summary.startswith("### ❌ Failed: review did not approve")
+    assert all(part in summary for part in ("```mermaid", "bug_fix → bug-fix", '"fix:" declared', "$1.00"))
+    outputs = dict(line.split("=", 1) for line in jobs.outputs.read_text().splitlines())
+    assert (outputs["state"], outputs["pipeline"], outputs["agents"]) == ("failed", "bug-fix", '["senior-dev"]')
+    assert json.loads((tmp_path / "out/findings.sarif").read_text())["runs"][0]["results"][0]["level"] == "error"
+    assert (github.comments[1], shop.recorded) == ([], [])
+
+
+def test_routing_alone_writes_the_same_outputs_as_route(shop, jobs):
+    opened = shop.open_pull(SOUND)
+    jobs.step(opened, "--mode=route", GITHUB_RUN_ID="7")
+    ours = jobs.outputs.read_text()
+    job, env = jobs.prepare(opened, "", GITHUB_RUN_ID="7")
+    assert job.cli("route", "--format=github", env=env).stdout == jobs.outputs.read_text()
+    assert ours.endswith(jobs.outputs.read_text())
+    assert ('types=["bug_fix"]' in ours, shop.repo.noted("calls")) == (True, [])
+
+
+def test_the_record_is_saved_when_github_is_away_or_refuses(shop, github, jobs):
+    opened = shop.open_pull(SOUND)
+    handover = jobs.work(opened)
+    for _ in range(4):
+        github.fail("GET", COMMENTS, 503)
+    job, env = jobs.prepare(opened, "write")
+    failed = job.cli("github", "--mode=publish", "--push", "--handover", handover, exits=5, env=env)
+    assert ("GITHUB_API_URL" in failed.stderr, shop.recorded) == (True, ["success"])
+    github.tokens["write"]["statuses"] = "read"
+    assert "statuses: write" in job.cli("publish", jobs.worked["task_id"], exits=5, env=env).stderr
+    github.tokens["write"]["statuses"] = "write"
+    assert job.json("publish", jobs.worked["task_id"][:9], env=env)["status"] == shop.status[0] == "success"
+    assert "Passed" in github.comment(1)
+
+
+def test_without_enforcing_a_failure_is_reported_and_fails_nothing(shop, github, jobs):
+    shop.on_main(github={"enforce": False, "review": False, "labels": False, "status_context": "robots"})
+    jobs.step(shop.open_pull(BUGGY))
+    assert shop.status == ("success", "Not enforced. Failed: review did not approve")
+    assert (github.statuses[shop.head][0]["context"], github.labels(1), github.reviews) == ("robots", [], [])
+    assert "❌" in github.comment(1)
+
+
+def test_agents_skip_a_draft_until_they_are_asked(shop, github, jobs):
+    jobs.step(shop.open_pull(SOUND, draft=True))
+    assert (shop.status[0], shop.repo.noted("calls")) == ("pending", [])
+    jobs.step(shop.say("/orch run"))
+    assert (shop.status[0], shop.repo.noted("calls")) == ("success", ["review"])
+
+
+def test_a_pull_request_has_one_budget_over_all_its_pushes(shop, github, jobs):
+    shop.on_main(budget={"max_cost_usd_per_pull_request": 2})
+    jobs.step(shop.open_pull(SOUND))
+    jobs.step(shop.push({"src/more.py": ""}))
+    jobs.step(shop.push({"src/most.py": ""}), exits=1)
+    assert (shop.repo.noted("calls"), shop.status) == (
+        ["review"] * 2,
+        ("error", "Could not finish: review is over budget"),
+    )
+    assert "max_cost_usd_per_pull_request" in github.comment(1)
+
+
+def test_a_push_cancels_the_task_that_it_supersedes_and_a_late_result_changes_no_verdict(shop, github, jobs):
+    shop.on_main(IMPLEMENT, SHIP)
+    jobs.both(shop.open_pull(SOUND), exits=3)
+    second = shop.push({"src/more.py": ""})
+    late = jobs.work(second, exits=3)
+    jobs.both(shop.push({"src/most.py": ""}), exits=3)
+    jobs.publish(second, late)
+    assert shop.recorded == ["cancelled", "cancelled", "waiting"]
+    assert f"orch-ci · {shop.head[:7]}" in github.comment(1)
+
+
+def test_an_error_is_published_and_so_is_a_job_that_left_nothing(shop, github, jobs, tmp_path):
+    opened = shop.open_pull(SOUND, body="use pipeline: nope")
+    jobs.both(opened, exits=6)
+    assert (shop.status[0], "Pipeline 'nope' not found" in github.comment(1)) == ("error", True)
+    jobs.publish(opened, str(tmp_path / "nothing"))
+    assert shop.status == ("error", "Could not start: its job left no result")
+
+
+def test_a_record_of_other_work_is_not_published(shop, github, jobs):
+    passed = jobs.work(shop.open_pull(SOUND))
+    pushed = shop.push(BUGGY)
+    assert "not the task of this event" in jobs.publish(pushed, passed, exits=6)["error"]["message"]
+    Path(passed, "note.json").write_text('{"task_id": "../../x"}')
+    assert "damaged" in jobs.publish(pushed, passed, exits=6)["error"]["message"]
+    assert (github.writes, shop.recorded) == ([], [])
+
+
+def test_another_tokens_comment_is_found_by_its_login(shop, github, jobs):
+    github.login = "shop-bot[bot]"
+    opened = shop.open_pull(SOUND)
+    assert jobs.step(opened, exits=5)["status"] == "success"
+    jobs.step(opened, "--login", github.login)
+    assert [each["user"]["login"] for each in github.comments[1]] == [github.login] != [BOT]
+
+
+def test_a_push_gets_a_status_and_no_comment(shop, github, jobs):
+    before = shop.repo.git("rev-parse", "HEAD")
+    after = shop.repo.commit("fix: greet", BUGGY)
+    shop.repo.git("push", "origin", "main")
+    jobs.both(Event("push", {"ref": "refs/heads/main", "before": before, "after": after}), exits=1)
+    assert (github.status(after)[0], github.writes) == ("failure", [("POST", "/statuses/{sha}")])
+
+
+def test_an_event_that_is_not_ours_is_a_notice(shop, github, jobs):
+    deleted = Event("push", {"ref": "refs/heads/old", "before": "1" * 40, "after": "0" * 40})
+    for happened in (Event("star", {}), Event("pull_request_target", {}), deleted):
+        assert len(jobs.step(happened)["notices"]) == 1
+    assert 'matrix={"include": []}' in jobs.outputs.read_text()
+    assert "GITHUB_EVENT_PATH" in jobs.step(Event("issue_comment", {"issue": 3}), exits=6)["error"]["message"]
+    assert github.calls == []
