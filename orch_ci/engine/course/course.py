@@ -7,6 +7,7 @@ from functools import cached_property
 from orch_ci.config.pipeline import CODE_CHANGES, FeedbackLoop, Pipeline, Reviewer, Stage
 from orch_ci.config.settings import Settings
 from orch_ci.engine.tasks.definition import TRIAL, Outline, Unit
+from orch_ci.planning.plan import PLAN
 
 _TRIAL_ROUNDS = 3
 
@@ -81,6 +82,10 @@ class Course:
     def plans(self, stage: Stage) -> bool:
         """Whether this is an agent that prepares the work for others."""
         return bool(stage.agent) and not (self.edits(stage) or self.reviews(stage) or stage.id in self.units)
+
+    def gives_the_plan(self, stage: Stage) -> bool:
+        """A pipeline with no ``for_each`` may call any text its plan."""
+        return PLAN in stage.outputs and any(mould.for_each for mould in self.moulds.values())
 
     def sharing_out(self, moulds: Iterable[Stage], *, late: bool = False) -> "Course":
         """With each of these stages turned into the one that joins its units, of which it has none yet."""

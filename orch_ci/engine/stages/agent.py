@@ -1,6 +1,5 @@
 """A stage in which an agent plans, edits or reviews."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -15,9 +14,7 @@ from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.engine.stages.brief import brief_for, skill_name
 from orch_ci.engine.stages.edits import with_edit
 from orch_ci.outcomes import Finding, StageError, Usage
-from orch_ci.planning.checking import check_plan
-from orch_ci.planning.plan import PLAN
-from orch_ci.wording import count, series
+from orch_ci.wording import series
 
 _DONE = re.compile(r"\bTASK_COMPLETE\b")
 
@@ -33,8 +30,6 @@ def ask_agent(attempt: Attempt) -> Outcome:
             paths = series((file.path for file in dropped), most=3)
             warnings.append(f"it may only read; its edits to {paths} were dropped")
         outcome = replace(_outcome(reply, attempt, brief), warning="; ".join(warnings) or None)
-        if brief.writes_plan and PLAN in outcome.outputs:
-            outcome = _with_checked_plan(attempt, outcome)
         return with_edit(attempt, place, outcome, reply.unchanged) if edits else outcome
 
 
@@ -98,21 +93,6 @@ def _outcome(reply: Reply, attempt: Attempt, brief: Brief) -> Outcome:
     if verdict and not verdict.passes:
         return replace(outcome, error_kind="validation_error", blocking=bool(verdict.blocking))
     return outcome
-
-
-def _with_checked_plan(attempt: Attempt, outcome: Outcome) -> Outcome:
-    """A faulty plan is asked for again, like any reply that cannot be used."""
-    written = json.dumps(outcome.outputs[PLAN], ensure_ascii=False).encode()
-    protected, project = attempt.project.settings.protected_paths, attempt.task.definition.options.folder
-    checked = check_plan("plan.json", written, protected, project)
-    if checked.plan:
-        said = "; ".join(filter(None, [count(len(checked.plan.tasks), "task"), outcome.summary]))
-        return replace(
-            outcome, summary=said, outputs={**outcome.outputs, PLAN: json.loads(json.dumps(asdict(checked.plan)))}
-        )
-    faults = tuple(Finding(each.rule, "high", each.message.replace("\n", ". ")) for each in checked.validation.errors)
-    said = f"the plan has {count(len(faults), 'fault')}: {faults[0].message}"
-    return replace(outcome, summary=said, findings=faults, error_kind="partial_failure")
 
 
 def _placed(issues: Iterable[Issue], workspace: Path) -> Iterator[Issue]:

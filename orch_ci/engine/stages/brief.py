@@ -38,7 +38,7 @@ def brief_for(attempt: Attempt, workspace: Path) -> Brief:
         reviews=course.reviews(stage),
         reviews_plan=reviews_plan,
         needs_score=bool(panel and panel.needs_scores),
-        writes_plan=PLAN in stage.outputs and any(mould.for_each for mould in course.moulds.values()),
+        writes_plan=course.gives_the_plan(stage),
         outputs=tuple(name for name in stage.outputs if name != CODE_CHANGES),
         detours=tuple(attempt.detours),
         touches=stage.touches,

@@ -22,7 +22,8 @@ def with_edit(attempt: Attempt, place: Place, outcome: Outcome, unchanged: str |
     """The outcome with the stage's edit, which is all or nothing. ``unchanged`` is its reason for making none."""
     repository, tip, files = attempt.project.repository, attempt.task.tip, place.changes()
     tree = tree_with(repository, attempt.start, files, attempt.folder)
-    edit = Edit(tip, tree, files_between(repository, tip, tree) if attempt.draft else files)
+    subject = "Add a team of agents" if attempt.job == "onboarding" else ""
+    edit = Edit(tip, tree, files_between(repository, tip, tree) if attempt.draft else files, subject)
     if refused := tuple(_violations(attempt, place, edit)):
         summary = f"its edits were undone: {series((finding.place for finding in refused), most=3)}"
         return Outcome(summary, findings=refused, error_kind="security_violation")

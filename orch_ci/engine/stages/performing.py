@@ -13,8 +13,10 @@ from orch_ci.engine.stages.discovery import discover
 from orch_ci.engine.stages.discussion import write_context
 from orch_ci.engine.stages.gate import weigh_reviews
 from orch_ci.engine.stages.join import join_units
+from orch_ci.engine.stages.plans import with_checked_plan
 from orch_ci.engine.stages.trial import try_draft
 from orch_ci.outcomes import StageError
+from orch_ci.planning.plan import PLAN
 from orch_ci.wording import series
 
 _BUILT_IN = {
@@ -33,6 +35,8 @@ def perform(attempt: Attempt) -> Outcome:
     except StageError as error:
         attempt.usage += error.usage
         outcome = Outcome(str(error), error_kind=error.kind, retry_after=error.retry_after)
+    if attempt.course.gives_the_plan(stage) and PLAN in outcome.outputs and not outcome.error_kind:
+        outcome = with_checked_plan(attempt, outcome)
     if outcome.error_kind and attempt.job == "onboarding":
         outcome = replace(outcome, summary=f"{outcome.summary}. To write a team by hand, run orch-ci init --team")
     outcome = replace(outcome, findings=tuple(replace(finding, stage=stage.id) for finding in outcome.findings))
