@@ -46,7 +46,7 @@ def test_tasks_run_together_only_when_every_rule_allows(one, other, rule):
         ([task("a"), task("a")], "duplicate-task"),
         ([task("a", dependencies=["z"])], "unknown-task"),
         ([task("a", dependencies=["b"]), task("b", depends_on="a")], "cycle"),
-        ([task("a", files_to_create=list("wxyz"))], "out-of-range"),
+        ([task("a", files_to_create=list("wxyz"))], "too-large"),
         ([task("a", files=["../a"])], "bad-path"),
         ([task("a", files=["docs/CLAUDE.md"])], "bad-path"),
         ([task(f"t{number}") for number in range(201)], "too-large"),
