@@ -8,10 +8,10 @@ CLONES is a folder that holds a clone of each repository, named OWNER+NAME.
 import csv
 import re
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from orch_ci.config.configuration import read_configuration
 from orch_ci.git.change import stream_commits

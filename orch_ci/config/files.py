@@ -2,10 +2,11 @@
 
 import os
 import re
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from orch_ci.bundled import DEFAULTS
 from orch_ci.errors import InvalidInputError
@@ -25,8 +26,7 @@ _NAMES: dict[Kind, str] = {
 }
 
 
-@dataclass(frozen=True)
-class SourceFile:
+class SourceFile(Struct, frozen=True):
     kind: Kind
     label: str  # The path to show to the user.
     content: bytes

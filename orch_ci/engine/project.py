@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from msgspec import structs
+
 from orch_ci.agents.instructions import Instructions
 from orch_ci.config.configuration import Configuration, read_configuration
 from orch_ci.config.files import SourceFile, configuration_folder, folder_files, label
@@ -140,7 +142,9 @@ def _files(folder: Path, obeyed: Path) -> list[SourceFile]:
     files = folder_files(obeyed)
     if obeyed == folder:
         return files
-    return [replace(file, label=label(folder / Path(file.label).absolute().relative_to(obeyed))) for file in files]
+    return [
+        structs.replace(file, label=label(folder / Path(file.label).absolute().relative_to(obeyed))) for file in files
+    ]
 
 
 @contextmanager

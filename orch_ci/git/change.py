@@ -1,10 +1,11 @@
 """Work that exists: its commits, and the files that they touch."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from orch_ci.git.repository import Repository
 
@@ -28,8 +29,7 @@ class TouchedFile(NamedTuple):
         return self.mode.startswith("100")
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(Struct, frozen=True):
     sha: str
     message: str
     files: tuple[TouchedFile, ...]
@@ -43,8 +43,7 @@ class Commit:
         return tuple([file.path for file in self.files])
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Struct, frozen=True, dict=True):
     base: str  # A commit, or the empty tree.
     head: str | None  # None for the index.
     commits: tuple[Commit, ...]  # Oldest first, without merges.

@@ -1,9 +1,8 @@
 """The commit-msg hook: where will this commit go, and do the settings accept its message?"""
 
-from dataclasses import replace
 from pathlib import Path
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from orch_ci.config.files import configuration_folder, folder_files
 from orch_ci.config.memory import remembered, remembering
@@ -49,7 +48,7 @@ def route_commit(repository: Repository, config: Path | None, file: Path) -> Rou
 def _with_own_roles(rules: HookRules, root: Path, folder: Path) -> HookRules:
     from orch_ci.agents.instructions import Instructions
 
-    return structs.replace(rules, agent_names=rules.agent_names | Instructions(root, folder).own_roles())
+    return replace(rules, agent_names=rules.agent_names | Instructions(root, folder).own_roles())
 
 
 def _require_prefix(rules: HookRules, message: Message, route: Route) -> None:

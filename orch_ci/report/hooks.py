@@ -13,7 +13,7 @@ _FINDINGS_SHOWN = 20
 
 
 def push_text(checked: "Checked") -> str:
-    from orch_ci.report.tasks import _findings as finding_lines
+    from orch_ci.report.tasks import finding_lines
 
     if not checked.commits:
         return ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from orch_ci.report.headlines import arrow
 from orch_ci.report.style import paint
 from orch_ci.routing.model.guess import Guess
 from orch_ci.routing.route import Decision, Route
@@ -9,17 +10,8 @@ from orch_ci.routing.skills import SkillChoice
 from orch_ci.wording import series
 
 
-def _arrow(route: Route) -> str:
-    types = " + ".join(route.types) if len(route.types) <= 3 else f"{route.task_type} + {len(route.types) - 1} more"
-    return paint(f"{types} -> {route.pipeline or 'checks only'}", "bold")
-
-
-def commit_line(route: Route) -> str:
-    return f"orch-ci: {_arrow(route)} {paint('(' + ', '.join(route.agents) + ')', 'dim')}"
-
-
 def route_line(route: Route) -> str:
-    return _arrow(route) + paint(f"     {route.routing_reason}", "dim")
+    return paint(arrow(route), "bold") + paint(f"     {route.routing_reason}", "dim")
 
 
 def route_text(route: Route) -> str:

@@ -86,7 +86,7 @@ def _own_sections(task: TaskResult, whole: bool) -> list[list[str]]:
     return [
         [heading(task)],
         [stage_line(stage, width) for stage in stages],
-        list(_findings(task.findings, None if whole else _FINDINGS_SHOWN)),
+        list(finding_lines(task.findings, None if whole else _FINDINGS_SHOWN)),
         *(_outputs(stage) for stage in stages if whole),
         *(
             _quoted(title, str(stage.outputs.get(name, "")).splitlines())
@@ -121,7 +121,7 @@ def task_findings(task: TaskResult) -> list[Finding]:
     ]
 
 
-def _findings(findings: Sequence[Finding], most: int | None) -> Iterator[str]:
+def finding_lines(findings: Sequence[Finding], most: int | None) -> Iterator[str]:
     for finding in findings[:most]:
         message = paint(shorten(finding.message, 300 if most else 5000))
         yield f"{paint(finding.place or finding.stage, 'bold')}  {paint(finding.severity, finding.severity)}  {message}"

@@ -1,7 +1,6 @@
 """Which types of work a request or a change is, and on what evidence."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
 from operator import attrgetter, ge
@@ -43,8 +42,7 @@ class Evidence(Struct, frozen=True):
     lost: str | None = None
 
 
-@dataclass(frozen=True)
-class Classification:
+class Classification(Struct, frozen=True):
     evidence: tuple[Evidence, ...]  # The leading type's first.
     commit_type: str | None = None
     breaking: bool = False

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from orch_ci.errors import InvalidInputError
 from orch_ci.routing.message import own_lines
@@ -11,8 +12,7 @@ _PIPELINE = re.compile(r"""(?<![\w/-])(?P<use>use[ \t]+)?pipeline:[ \t]*[`"']?(?
 _MENTION = re.compile(r"(?<![\w@./-])@(\w+(?:-\w+)*)(?![\w/@]|[.-]\w)")
 
 
-@dataclass(frozen=True)
-class Directives:
+class Directives(Struct, frozen=True):
     """As written. Whether the pipeline exists is asked only if nothing overrides it."""
 
     pipeline: str | None = None

@@ -1,7 +1,9 @@
 """From directives and detected types to a route."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from orch_ci.config.rules import Rules
 from orch_ci.config.table import WEIGHT, Complexity, CompoundRule, Table
@@ -23,8 +25,7 @@ _ABOUT_CODE = ("feat", "fix", "perf", "refactor", "security")
 _NOT_ABOUT_CODE = ("docs", "test", "ci", "build", "deps", "chore", "style")
 
 
-@dataclass(frozen=True)
-class _Choice:
+class _Choice(Struct, frozen=True):
     """What one type, or the fallback, asks for."""
 
     type: str

@@ -1,20 +1,20 @@
 """Choose the skill for a task. The first strategy that matches wins."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from orch_ci.config.skills import SkillRules
 from orch_ci.errors import InvalidConfigurationError
 from orch_ci.routing.request import Request
-from orch_ci.routing.words import WORD, readings
+from orch_ci.routing.words import readings, word_pattern
 
 Strategy = Literal["override", "category", "task_type", "keyword", "label", "default"]
 _REGEX_SECONDS = 2.0
 
 
-@dataclass(frozen=True)
-class SkillQuery:
+class SkillQuery(Struct, frozen=True):
     text: str = ""
     category: str | None = None
     task_type: str | None = None
@@ -22,8 +22,7 @@ class SkillQuery:
     override: str | None = None
 
 
-@dataclass(frozen=True)
-class SkillChoice:
+class SkillChoice(Struct, frozen=True):
     skill: str
     strategy: Strategy
     query: SkillQuery
@@ -80,6 +79,7 @@ def _by_keyword(text: str, patterns: dict[str, str]) -> str | None:
 
 def _spellings(text: str) -> Iterator[str]:
     """The text, and the text with its words in their other readings: "planning tests" is also "plan test"."""
-    most = max((len(readings(word)) for word in set(WORD.findall(text))), default=0)
+    pattern = word_pattern(text)
+    most = max((len(readings(word)) for word in set(pattern.findall(text))), default=0)
     for nth in range(most):
-        yield WORD.sub(lambda word: readings(word[0])[: nth + 1][-1], text)  # noqa: B023 - used at once
+        yield pattern.sub(lambda word: readings(word[0])[: nth + 1][-1], text)  # noqa: B023 - used at once

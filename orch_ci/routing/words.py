@@ -7,7 +7,8 @@ from orch_ci.config.vocabulary import vocabulary
 
 # Chinese and Japanese put no spaces between words, so each character is one, and a signal is a phrase.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+(?:\+\+|#(?!\w))?")
+_LANGUAGE_SUFFIX = r"(?:\+\+|#(?!\w))?"
+_ASCII_WORD = re.compile(f"[a-z0-9]+{_LANGUAGE_SUFFIX}")
 _URL = re.compile(r"\b(?:https?|ssh|git)://\S+")
 _ENDINGS = [
     (re.compile(pattern), replacement)
@@ -22,8 +23,18 @@ _ENDINGS = [
 ]
 
 
+def word_pattern(text: str) -> re.Pattern[str]:
+    """For text in lower case. The one for any script is slow to compile, and slower to run."""
+    return _ASCII_WORD if text.isascii() else _any_word()
+
+
+@cache
+def _any_word() -> re.Pattern[str]:
+    return re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+{_LANGUAGE_SUFFIX}")
+
+
 def words(text: str) -> list[str]:
-    return WORD.findall((_URL.sub(" ", text) if "://" in text else text).casefold())
+    return word_pattern(text).findall((_URL.sub(" ", text) if "://" in text else text).casefold())
 
 
 @lru_cache(maxsize=50_000)

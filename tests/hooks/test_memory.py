@@ -48,5 +48,5 @@ def test_the_second_commit_imports_nothing_slow(repo, memory, hook):
         command = [sys.executable, "-X", "importtime", "-m", "orch_ci", "hook", *hook]
         log = subprocess.run(command, cwd=repo.root, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "click" in imported
+    assert "msgspec" in imported
     assert not imported & {"yaml", "jsonschema", "git", "jinja2", "rich", "pathspec", "orch_ci.engine"}

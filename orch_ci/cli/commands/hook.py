@@ -74,7 +74,7 @@ def commit_msg(file: Path, config: Path | None, output: str) -> None:
     orch-ci hook commit-msg .git/COMMIT_EDITMSG
     """
     from orch_ci.hooks.commit_msg import route_commit
-    from orch_ci.report.routes import commit_line
+    from orch_ci.report.headlines import commit_line
 
     route = route_commit(Repository.find(Path.cwd()), config, file)
     if route or output == "json":

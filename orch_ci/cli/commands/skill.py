@@ -1,8 +1,8 @@
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from orch_ci.cli.options import common_options, emit
 from orch_ci.config.configuration import read_configuration

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from orch_ci.config.pipeline import Stage
+from orch_ci.engine.checks.reading import READING_CHECKS
 from orch_ci.engine.course.course import Course
 from orch_ci.engine.project import Project
 from orch_ci.engine.scheduling.audience import Person, Remedy
 from orch_ci.engine.scheduling.briefing import Briefing
 from orch_ci.engine.scheduling.policy import feedback_target, round_of_feedback
 from orch_ci.engine.scheduling.progress import Progress
-from orch_ci.engine.stages.check import READING_CHECKS
 from orch_ci.engine.stages.discussion import QUESTIONS
 from orch_ci.engine.tasks import decisions
 from orch_ci.engine.tasks.journal import Journal
