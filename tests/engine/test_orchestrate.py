@@ -134,6 +134,11 @@ def test_a_missing_product_file_is_said_before_anything_runs(small):
     assert "PRODUCT.md is at the root" in small.json("orchestrate", exits=3)["warnings"][0]
 
 
+def test_with_no_planner_it_does_not_start(described):
+    described.configure(agents={"tech-lead": "scripted"})
+    assert "no back end plays cto" in described.error("orchestrate", exits=5)
+
+
 def test_a_person_is_offered_a_template_another_place_or_going_without(small):
     small.commit("Describe", {"spec/shop.md": "# Shop\n"})
     for replies, found in [(["elsewhere", "nowhere", "elsewhere", "spec"], 1), (["without"], 0)]:

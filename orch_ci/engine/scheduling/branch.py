@@ -6,6 +6,7 @@ from pathlib import Path
 from orch_ci.config.pipeline import Stage
 from orch_ci.engine.project import Project
 from orch_ci.engine.stages.attempt import Edit
+from orch_ci.engine.tasks.definition import TRIAL
 from orch_ci.engine.tasks.task import Task
 from orch_ci.errors import UnavailableError
 from orch_ci.git.commits import commit_tree, move_branch, require_unused, tree_with, tree_without
@@ -20,6 +21,8 @@ def commit_edit(project: Project, task: Task, stage: Stage, edit: Edit, summary:
     senders = task.stages[unit.stage if unit else stage.id].feedback_from
     asked = without_directives(task.definition.description, project.configuration.agent_names).strip(" \n-:")
     subject = f"Address feedback from {series(senders)}" if senders else asked.partition("\n")[0] or stage.id
+    if (worker := task.stages.get(stage.id.removesuffix(TRIAL))) and worker.draft and worker.last:
+        summary = worker.last.cause  # A trial lands the work, and its maker describes it.
     trailers = f"Orch-Task: {task.id}\nOrch-Stage: {stage.id}"
     paragraphs = filter(None, [shorten(edit.subject or subject, 72), shorten(summary, 500), trailers])
     return commit_tree(repository, tree, task.tip, project.redactor.text("\n\n".join(paragraphs)))

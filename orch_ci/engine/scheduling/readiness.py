@@ -27,19 +27,17 @@ class Readiness:
 
     def require_backends(self, is_ours: Callable[[str], bool] = lambda _: True) -> None:
         """Before the first stage, so that a task is not left half done for want of one."""
-        for stage in (*self.course.pipeline.stages, *map(self.course.moulds.__getitem__, sorted(self.course.late))):
-            edits = self.course.edits(stage)
-            if (
-                not stage.agent
-                or stage.optional
-                or not is_ours(stage.id)
-                or (stage.id in self.course.done_by_author and not edits)
-            ):
+        course = self.course
+        for stage in (*course.pipeline.stages, *map(course.moulds.__getitem__, sorted(course.late))):
+            edits = course.edits(stage)
+            is_moot = stage.id in course.done_by_author and not edits
+            if not stage.agent or stage.optional or is_moot or not is_ours(stage.id):
                 continue
-            if not self.casting.available(self.course.cast_as(stage, self.settings), edits=edits) and edits:
+            has_one = self.casting.available(course.cast_as(stage, self.settings), edits=edits)
+            if not has_one and (edits or course.gives_the_plan(stage)):
                 raise UnavailableError(
-                    f"The stage {stage.id} edits code, and no back end plays {stage.agent}. "
-                    "Name one with --backend, or under agents in configurations/orch-ci.yml."
+                    f"The stage {stage.id} {'edits code' if edits else 'writes the plan'}, and no back end plays "
+                    f"{stage.agent}. Name one with --backend, or under agents in configurations/orch-ci.yml."
                 )
 
     def why_not(self, stage: Stage, task: Task, facts: Facts | None) -> Event | None:
