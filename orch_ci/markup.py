@@ -71,10 +71,11 @@ def _environment() -> "Environment":
 
 
 def _set_up(kind: "type[Environment]") -> "Environment":
-    from jinja2 import FileSystemLoader, StrictUndefined
+    from jinja2 import FileSystemLoader, StrictUndefined, select_autoescape
 
     environment = kind(
         loader=FileSystemLoader(DEFAULTS / "templates"),
+        autoescape=select_autoescape(["html.j2"], default_for_string=False),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -17,6 +17,7 @@ from orch_ci.engine.tasks.task import Event, Task
 from orch_ci.errors import UnavailableError
 
 ALREADY_MADE = "the change is already made"
+UNCALLED_FOR = "its condition is false"
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Readiness:
             return skip(ALREADY_MADE)
         try:
             if facts and stage.condition is not None and not facts.holds(stage.condition):
-                return skip(f"its condition is false: {stage.condition}")
+                return skip(f"{UNCALLED_FOR}: {stage.condition}")
         except ExpressionError as error:
             cause = f"its condition cannot be decided: {error}"
             return Event(stage=stage.id, state="failed", cause=cause, error_kind="validation_error")

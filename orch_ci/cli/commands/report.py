@@ -1,0 +1,63 @@
+import sys
+from datetime import datetime, timedelta, timezone
+from itertools import chain
+from pathlib import Path
+
+import click
+
+from orch_ci.cli.options import common_options, emit
+from orch_ci.engine.workspace import Workspace, open_workspace
+from orch_ci.report.html.entries import Entry, read_entries
+from orch_ci.report.html.figures import figures
+from orch_ci.report.html.page import html_page
+from orch_ci.wording import count
+
+_USUAL_FILE = Path("orch-ci-report.html")
+
+
+@click.command("report")
+@click.option(
+    "-o",
+    "--output",
+    "file",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help=f"Where the page goes. Default: stdout, or {_USUAL_FILE} if that is a terminal.",
+)
+@click.option("--days", metavar="N", type=click.IntRange(1, 36_500), help="Only tasks that began in the last N days.")
+@common_options
+def command(file: Path | None, days: int | None, config: Path | None, output: str) -> None:
+    """Write the record as one HTML page, which works offline. With --format json, print its figures.
+
+    \b
+    orch-ci report
+    orch-ci report --days 30 --output site/index.html
+    orch-ci report --format json
+    """
+    now = datetime.now(timezone.utc)
+    with open_workspace(Path.cwd(), config, to_read=True) as workspace:
+        name = (workspace.home or workspace.directory).name
+        entries, damage = _read(workspace, now - timedelta(days=days) if days else None)
+    for each in damage:
+        click.echo(f"warning: {each}", err=True)
+    counted = figures(entries)
+    if file or output == "text":
+        page = html_page(name, entries, counted, damage, now).encode(errors="replace")
+        if not file and not sys.stdout.isatty():
+            return click.echo(page, nl=False)
+        file = file or _USUAL_FILE
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(page)
+    result = {"file": file and str(file), **vars(counted)}
+    return emit(output, result, lambda: f"Wrote {count(len(entries), 'task')} to {file}. Open it in a browser.")
+
+
+def _read(workspace: Workspace, since: datetime | None) -> tuple[list[Entry], list[str]]:
+    """The tasks, newest first, and what is wrong with those that cannot be read."""
+    reading = chain.from_iterable(read_entries(workspace.project(root).store, since) for root in workspace.roots)
+    quiet = not sys.stderr.isatty()
+    with click.progressbar(reading, label="Reading the record", show_pos=True, hidden=quiet, file=sys.stderr) as bar:
+        found = list(bar)
+    entries = [each for each in found if isinstance(each, Entry)]
+    entries.sort(key=lambda entry: entry.row.started, reverse=True)
+    return entries, [str(each) for each in found if not isinstance(each, Entry)]

@@ -1,0 +1,125 @@
+"""Cost, time and failure rates: in all, by pipeline, by back end and by day."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from statistics import median
+from typing import TypeVar
+
+from orch_ci.engine.scheduling.policy import ANSWERS
+from orch_ci.outcomes import Usage
+from orch_ci.report.html.entries import Entry, Row
+from orch_ci.report.html.savings import Savings, savings
+from orch_ci.report.html.timeline import Attempt
+
+_Item = TypeVar("_Item")
+_Key = TypeVar("_Key")
+_FEWEST_BARS, _MOST_BARS = 14, 92
+
+
+@dataclass(frozen=True)
+class TaskFigures:
+    """A rate or a time is of the tasks that passed or failed, and None if there are none."""
+
+    tasks: int
+    passed: int
+    failed: int  # Those in dead letter too.
+    failure_rate: float | None
+    median_seconds: float | None
+    p90_seconds: float | None
+    cost_usd: float
+
+
+@dataclass(frozen=True)
+class BackendFigures:
+    attempts: int
+    errors: int  # It gave no usable answer.
+    refusals: int  # It answered, and its review or its work failed the stage.
+    failure_rate: float
+    median_seconds: float
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Period:
+    first_day: date
+    days: int
+    figures: TaskFigures
+
+
+@dataclass(frozen=True)
+class Figures:
+    total: TaskFigures
+    pipelines: dict[str, TaskFigures]
+    backends: dict[str, BackendFigures]
+    savings: Savings | None
+    dead_letters: tuple[str, ...]
+
+
+def figures(entries: Sequence[Entry]) -> Figures:
+    own = _without_parents(entries)
+    rows = [entry.row for entry in own]
+    calls = (attempt for entry in own for attempt in entry.details.timeline.attempts if attempt.backend)
+    return Figures(
+        total=_of_tasks(rows),
+        pipelines={name: _of_tasks(group) for name, group in _grouped(rows, lambda row: row.pipeline).items()},
+        backends={name: _of_calls(group) for name, group in _grouped(calls, lambda call: call.backend or "").items()},
+        savings=savings(own),
+        dead_letters=tuple(entry.row.id for entry in entries if entry.details.awaits_requeue),
+    )
+
+
+def activity(entries: Sequence[Entry]) -> list[Period]:
+    """By day, or by as many weeks as it takes to fit a chart. Oldest first."""
+    rows = [entry.row for entry in _without_parents(entries)]
+    if not rows:
+        return []
+    last = max(row.started for row in rows).date()
+    span = (last - min(row.started for row in rows).date()).days + 1
+    days = 1 if span <= _MOST_BARS else 7 * math.ceil(span / 7 / _MOST_BARS)
+    by_age = _grouped(rows, lambda row: (last - row.started.date()).days // days)
+    return [
+        Period(last - timedelta(days=(age + 1) * days - 1), days, _of_tasks(by_age.get(age, [])))
+        for age in reversed(range(max(_FEWEST_BARS, max(by_age) + 1)))
+    ]
+
+
+def _without_parents(entries: Iterable[Entry]) -> list[Entry]:
+    """A parent only mirrors its subtasks, which would count twice."""
+    return [entry for entry in entries if not entry.details.subtasks]
+
+
+def _grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
+    """The largest group first."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+
+
+def _of_tasks(rows: Sequence[Row]) -> TaskFigures:
+    times = sorted(row.seconds for row in rows if row.state in ("success", "failed", "dead_letter"))
+    passed = sum(row.state == "success" for row in rows)
+    return TaskFigures(
+        tasks=len(rows),
+        passed=passed,
+        failed=len(times) - passed,
+        failure_rate=round(1 - passed / len(times), 4) if times else None,
+        median_seconds=round(median(times), 3) if times else None,
+        p90_seconds=times[math.ceil(0.9 * len(times)) - 1] if times else None,
+        cost_usd=round(math.fsum(row.cost for row in rows), 6),
+    )
+
+
+def _of_calls(calls: Sequence[Attempt]) -> BackendFigures:
+    answered = Counter(call.error_kind in ANSWERS for call in calls if call.error_kind)
+    return BackendFigures(
+        attempts=len(calls),
+        errors=answered[False],
+        refusals=answered[True],
+        failure_rate=round(answered[False] / len(calls), 4),
+        median_seconds=round(median(call.seconds for call in calls), 3),
+        usage=sum((call.usage for call in calls if call.usage), Usage()),
+    )

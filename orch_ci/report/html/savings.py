@@ -1,0 +1,100 @@
+"""An estimate of what routing saved, against running every reviewer and check on every change."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import fsum
+from statistics import median
+
+from orch_ci.engine.scheduling.readiness import UNCALLED_FOR
+from orch_ci.outcomes import Usage
+from orch_ci.report.html.entries import Entry, StageLine
+
+
+@dataclass(frozen=True)
+class Price:
+    cost_usd: float
+    seconds: float  # Of stages, added up even where they ran at once.
+    agent_calls: float
+
+
+@dataclass(frozen=True)
+class Job:
+    """A reviewer, whatever its stage is called in each pipeline; or a check or a command."""
+
+    name: str
+    is_reviewer: bool
+    ran: int
+    left_out: int
+    usual: Price  # The median, for one change.
+    saved: Price
+
+
+@dataclass(frozen=True)
+class Savings:
+    changes: int
+    spent: Price
+    saved: Price
+    jobs: tuple[Job, ...]  # Those that some change was spared, the greatest saving first.
+
+
+_Name = tuple[str, bool]
+
+
+def savings(entries: Iterable[Entry]) -> Savings | None:
+    """Only a job that has run has a price, and only a route can take the credit for leaving one out."""
+    changes = [entry for entry in entries if _ran_its_route(entry)]
+    if not changes:
+        return None
+    prices: dict[_Name, list[Price]] = defaultdict(list)
+    routed: Counter[_Name] = Counter()
+    for change in changes:
+        routed.update({_job(stage) for stage in change.details.stages if _was_called_for(stage)})
+        for name, price in _prices(change).items():
+            prices[name].append(price)
+    jobs = [_spared(name, paid, len(changes) - routed[name]) for name, paid in prices.items()]
+    jobs.sort(key=lambda job: (-job.saved.cost_usd, -job.saved.seconds, job.name))
+    spent = _total([price for paid in prices.values() for price in paid])
+    return Savings(len(changes), spent, _total([job.saved for job in jobs]), tuple(job for job in jobs if job.left_out))
+
+
+def _ran_its_route(entry: Entry) -> bool:
+    """A change that stopped early, or had no back end, would not have paid for more reviewers either."""
+    stages = entry.details.stages
+    cut_short = any(
+        each.state == "pending" or (each.agent and each.warning and each.state == "skipped") for each in stages
+    )
+    has_answer = entry.row.state in ("success", "failed")
+    return entry.row.kind == "change" and has_answer and not (cut_short or entry.details.fixes)
+
+
+def _was_called_for(stage: StageLine) -> bool:
+    """A reviewer's role may also have a stage that makes the change, which its author has done."""
+    return stage.state != "skipped" or not (stage.agent or stage.summary.startswith(UNCALLED_FOR))
+
+
+def _job(stage: StageLine) -> _Name:
+    return (stage.agent or stage.id).partition("#")[0], bool(stage.agent)
+
+
+def _prices(change: Entry) -> dict[_Name, Price]:
+    jobs = {stage.id: _job(stage) for stage in change.details.stages if stage.kind in ("agent", "check", "run")}
+    paid = defaultdict(list)
+    for attempt in change.details.timeline.attempts:
+        if attempt.stage in jobs:
+            usage = attempt.usage or Usage()
+            paid[jobs[attempt.stage]].append(Price(usage.cost_usd, attempt.seconds, usage.agent_calls))
+    return {name: _total(prices) for name, prices in paid.items()}
+
+
+def _spared(name: _Name, paid: Sequence[Price], times: int) -> Job:
+    usual = [median(column) for column in _columns(paid)]
+    return Job(*name, len(paid), times, Price(*usual), Price(*(round(each * times, 6) for each in usual)))
+
+
+def _total(prices: Sequence[Price]) -> Price:
+    return Price(*(round(fsum(column), 6) for column in _columns(prices)))
+
+
+def _columns(prices: Sequence[Price]) -> list[list[float]]:
+    return [[vars(price)[name] for price in prices] for name in ("cost_usd", "seconds", "agent_calls")]

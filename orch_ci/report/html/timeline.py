@@ -1,0 +1,73 @@
+"""When each attempt at a stage ran, on a clock that stops while the task lies idle."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from orch_ci.engine.tasks.task import Event
+from orch_ci.outcomes import ErrorKind, Usage
+
+# Or a night's wait for an approval would squeeze every stage into one pixel, and count as the pipeline's time.
+_IDLE_SECONDS = 30
+
+
+class Attempt(Struct, frozen=True, omit_defaults=True):
+    stage: str
+    start: float
+    state: str = "running"
+    seconds: float = 0.0
+    cause: str = ""
+    error_kind: ErrorKind | None = None
+    backend: str | None = None
+    usage: Usage | None = None
+
+
+class Pause(Struct, frozen=True):
+    at: float
+    seconds: float
+
+
+class Timeline(Struct, frozen=True):
+    attempts: tuple[Attempt, ...]
+    pauses: tuple[Pause, ...]
+    seconds: float
+
+
+def timeline(events: Iterable[Event]) -> Timeline:
+    found = sorted(_attempts(events), key=lambda attempt: attempt.start)
+    attempts, pauses = [], []
+    zero, end = found[0].start if found else 0.0, 0.0
+    for attempt in found:
+        if (idle := attempt.start - zero - end) > _IDLE_SECONDS:
+            pauses.append(Pause(round(end, 3), round(idle)))
+            zero += idle
+        attempts.append(replace(attempt, start=round(attempt.start - zero, 3)))
+        end = max(end, attempt.start - zero + attempt.seconds)
+    return Timeline(tuple(attempts), tuple(pauses), round(end, 3))
+
+
+def moment(stamp: str) -> datetime:
+    return datetime.fromisoformat(stamp.replace("Z", "+00:00"))
+
+
+def _attempts(events: Iterable[Event]) -> Iterator[Attempt]:
+    """One that was cut off has no length: the record says when that was noticed, not when it happened."""
+    under_way: dict[str, Attempt] = {}
+    for event in events:
+        if event.stage in under_way:
+            yield replace(
+                under_way.pop(event.stage),
+                state=event.state,
+                seconds=event.seconds,
+                cause=event.cause,
+                error_kind=event.error_kind,
+                backend=event.backend,
+                usage=event.usage,
+            )
+        elif event.stage and event.state == "running":
+            under_way[event.stage] = Attempt(event.stage, moment(event.at).timestamp())
+        elif event.state == "cancelled" and not event.stage:
+            under_way = {name: replace(attempt, state="cancelled") for name, attempt in under_way.items()}
+    yield from under_way.values()

@@ -1,0 +1,65 @@
+import json
+import re
+
+from tests.support.repo import Repo
+
+VERDICT = """echo '{"approved": true, "score": 9, "usage": {"cost_usd": 0.25}}'"""
+
+
+def rows(page):
+    return json.loads(re.search(r'id="rows">(.*?)</script>', page)[1])
+
+
+def test_the_figures_of_real_runs(repo):
+    repo.agent(VERDICT)
+    repo.commit("fix: refresh tokens", {"src/auth/session.py": "fresh = True\n"})
+    repo.run()
+    repo.commit("docs: typo", {"README.md": "# The shop\n"})
+    repo.run()
+    report = repo.json("report")
+    assert {name: of["cost_usd"] for name, of in report["pipelines"].items()} == {"light": 0, "bug-fix": 0.5}
+    assert (report["backends"]["scripted"]["attempts"], report["total"]["failure_rate"]) == (2, 0)
+    assert report["savings"]["saved"]["cost_usd"] == 0.5
+    assert {job["name"]: job["left_out"] for job in report["savings"]["jobs"]} == {"ciso": 1, "senior-dev": 1}
+    assert report["file"] is None
+    assert [row["title"] for row in rows(repo.cli("report").stdout)] == ["docs: typo", "fix: refresh tokens"]
+
+
+def test_a_dead_letter_is_shown_until_its_command_is_run(repo):
+    repo.pipeline({"id": "deploy", "run": "test -e $NOTES/up || exit 75"}, max_retries=0)
+    repo.configure()
+    task = repo.run_own(exits=1)
+    assert repo.json("report", "--output", "site/index.html")["dead_letters"] == [task["task_id"]]
+    (command,) = re.findall(r"<code>orch-ci (retry \w+)</code>", (repo.root / "site/index.html").read_text("utf-8"))
+    (repo.notes / "up").touch()
+    repo.cli(*command.split())
+    assert 'id="dead-letters"' not in repo.cli("report").stdout
+
+
+def test_an_old_task_and_a_damaged_one_are_left_out(repo):
+    repo.pipeline({"id": "lint", "run": "true"})
+    repo.configure(state={"store": "folder", "path": "record"})
+    old, damaged, kept = (repo.run_own("--fresh")["task_id"] for _ in range(3))
+    (definition,) = repo.root.glob(f"record/**/{old}/task.json")
+    definition.write_text(re.sub(r'"started_at": "\d{4}', '"started_at": "2000', definition.read_text()))
+    (events,) = repo.root.glob(f"record/**/{damaged}/events.jsonl")
+    events.write_text(events.read_text().replace('"at":"', '"at":"once '))
+    done = repo.cli("report", "--days", "30")
+    assert [row["id"] for row in rows(done.stdout)] == [kept]
+    assert f"The record of {damaged} is damaged" in done.stderr
+    assert "1 task could not be read" in done.stdout
+
+
+def test_a_folder_of_repositories_has_one_page(repo):
+    other = Repo.create(repo.root.with_name("till"))
+    other.commit("Start", {"README.md": "# Till\n"})
+    repo.run()
+    other.run()
+    page = repo.cli("-C", "..", "report").stdout
+    assert {row["repository"] for row in rows(page)} == {"shop", "till"}
+
+
+def test_an_empty_record_says_how_to_begin(repo):
+    assert repo.cli("report", "-o", "page.html").stdout == "Wrote 0 tasks to page.html. Open it in a browser.\n"
+    assert "No tasks to show" in (repo.root / "page.html").read_text("utf-8")
+    assert repo.json("report")["savings"] is None
