@@ -56,7 +56,7 @@ def diagnose(directory: Path, config: Path | None) -> Diagnosis:
 
 def _from_error(name: str, state: State, error: OrchError) -> Item:
     """An error's last sentence is the next step."""
-    cause, _, next_step = str(error).rpartition(". ")
+    cause, _, next_step = str(error).removeprefix(f"The back end '{name}' ").rpartition(". ")
     return Item(name, state, cause or next_step, next_step if cause else None)
 
 
