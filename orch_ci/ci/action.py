@@ -55,6 +55,8 @@ class Action:
         write_outputs(outputs_of(None))
         note = (self._handover and self._handover.read()) or Note()
         try:
+            if mode == "publish" and self._job.event == "schedule" and not note.thread:
+                raise IgnoredError("The other job found nothing to finish.")
             assignment = assign(self._job, self._hub, self._issue_label, note.thread)
         except IgnoredError as ignored:
             return Outcome(notices=[str(ignored)])
@@ -115,6 +117,7 @@ class Action:
         if task:
             write_outputs(outputs_of(task, worker.units))
         if task and (self._inputs.mode == "plan" or self._inputs.unit):  # The job that gathers has the verdict.
+            outcome.exit_code = int(worker.unit_state == "failed" and enforce)
             return
         if task or worker.note.error:
             entry = entry_of(task, assignment.head) if task else Entry(ERROR, "", assignment.head)

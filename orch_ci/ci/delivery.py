@@ -10,7 +10,7 @@ from orch_ci.config.globs import Globs
 from orch_ci.engine.project import Project
 from orch_ci.engine.tasks.results import TaskResult
 from orch_ci.engine.tasks.task import Task
-from orch_ci.engine.upkeep.commits import has_own_commits, why_withheld
+from orch_ci.engine.upkeep.commits import at_hand, has_own_commits, why_withheld
 from orch_ci.errors import UnavailableError
 from orch_ci.git.change import read_change
 from orch_ci.git.history import fork_point
@@ -25,12 +25,14 @@ _NEW_ROLE = re.compile(r"\.\w+/agents/[\w-]+\.md")  # Onboarding a team writes t
 def objection(project: Project, task: Task, known: str) -> str | None:
     """Why the task's commits may not be pushed. All that ``known``, a commit on origin, lacks counts as the task's."""
     repository = project.repository
-    if not has_own_commits(task) or task.tip == task.definition.start:
+    if not has_own_commits(task):
         return None
     if not repository.resolve(task.tip):
         return "The agent's commits stayed in its job, since one seems to hold a secret."
-    change = read_change(repository, fork_point(repository, task.tip, known), task.tip)
-    files = [*change.files, *(file for commit in change.commits for file in commit.files)]
+    own = at_hand(repository, task)
+    changes = [read_change(repository, fork_point(repository, tip, known), tip) for tip in own]
+    files = [file for change in changes for file in change.files]
+    files += [file for change in changes for commit in change.commits for file in commit.files]
     if workflows := sorted({file.path for file in files if file.path.startswith(".github/workflows/")}):
         return (
             f"The agent's commits were not pushed: they edit {series(workflows, most=3)}, "
@@ -40,7 +42,7 @@ def objection(project: Project, task: Task, known: str) -> str | None:
     edited = {file.path for file in files if not (file.status == "A" and _NEW_ROLE.fullmatch(file.path))}
     if forbidden := sorted(filter(protected.__contains__, edited)):
         return f"The agent's commits were not pushed: they edit {series(forbidden, most=3)}, of protected_paths."
-    return why_withheld(project, task, unpublished(repository, task.tip, known=(known,)))
+    return why_withheld(project, task, unpublished(repository, *own, known=(known,)))
 
 
 def push_branch(project: Project, commit: str, branch: str) -> None:

@@ -25,7 +25,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     task: str = ""
     cost_usd: float = 0.0
     held: str = ""  # Why a pass does not count yet: "fork" or "draft".
-    at: str = ""  # When people could first see it.
+    at: str = ""  # When people could first see it. Empty if it came too late to be shown.
 
     @property
     def is_cut_off(self) -> bool:
@@ -65,7 +65,7 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
         """Whether this is the commit that the person meant: they named it, or its result was up when they wrote."""
         if command.commit or not head:
             return head.startswith(command.commit)
-        return [entry.head for entry in self.entries if entry.at <= command.at][-1:] == [head]
+        return [entry.head for entry in self.entries if "" < entry.at <= command.at][-1:] == [head]
 
     @property
     def line(self) -> str:

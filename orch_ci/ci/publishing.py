@@ -147,16 +147,17 @@ class Publisher:
 
     def _enter(self, entry: Entry) -> str:
         """Add it to the ledger, and cancel all that a push has superseded. Gives the commit that counts now."""
-        self._ledger, head = self._ledger.with_entry(entry), entry.head
+        head = entry.head
         if self.assignment.pull:
             with self._attempt():
                 current = self.hub.pull(self.assignment.pull.number).head.sha
                 # GitHub takes a moment to show a push, ours too.
                 is_our_push = current == self.assignment.head and entry.state == "success" and self._is_after(head)
                 head = head if is_our_push else current
-            for old in self._ledger.entries:
-                if old.head != head and (old.is_cut_off or old.state == "waiting"):
-                    self._close(old, "superseded", head[:7])
+        self._ledger = self._ledger.with_entry(entry if entry.head == head else replace(entry, at=""))
+        for old in self._ledger.entries:
+            if old.head != head and (old.is_cut_off or old.state == "waiting"):
+                self._close(old, "superseded", head[:7])
         return head
 
     def _is_after(self, commit: str) -> bool:

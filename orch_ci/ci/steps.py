@@ -30,13 +30,15 @@ def needs_work(assignment: Assignment) -> bool:
 
 def next_step(assignment: Assignment, ledger: Ledger) -> Step:
     command, entry = assignment.command, ledger.latest(assignment.head)
-    if not command:
-        return Step("resume", assignment.task_id) if assignment.task_id else Step("start")
-    if assignment.is_from_fork:
+    if command and assignment.is_from_fork:
         raise DeclinedError(
             "A comment's job has secrets, so it never runs a fork's code. "
             "Re-run the pull request's own job, or push the commits to a branch of this repository."
         )
+    if assignment.task_id:
+        return Step("resume", assignment.task_id)
+    if not command:
+        return Step("start")
     if command.verb == "approve":
         require_seen(assignment.head, ledger, command)
         if not entry or entry.state != "waiting":

@@ -13,11 +13,12 @@ from orch_ci.ci.job import Job
 from orch_ci.ci.ledger import Ledger
 from orch_ci.ci.lookout import looking_out
 from orch_ci.ci.records import fetch_attempts, fetch_task
-from orch_ci.ci.steps import DeclinedError, Step, next_step
+from orch_ci.ci.steps import Step, next_step
 from orch_ci.engine.desk import Desk
 from orch_ci.engine.intake.orders import Order, route_order, whole_route
 from orch_ci.engine.project import Project
 from orch_ci.engine.scheduling.runner import Runner
+from orch_ci.engine.spreading import UnitState
 from orch_ci.engine.tasks import decisions
 from orch_ci.engine.tasks.definition import Options
 from orch_ci.engine.tasks.results import TaskResult
@@ -51,6 +52,7 @@ class Worker:
     note: Note = field(default_factory=Note)
     ledger: Ledger = field(default_factory=Ledger)
     units: Sequence[str] = ()  # That a plan has left for other jobs.
+    unit_state: UnitState | None = None
 
     def route(self) -> Route:
         with open_workspace(Path.cwd(), self.inputs.config, terms=self.assignment.terms) as workspace:
@@ -59,9 +61,7 @@ class Worker:
     def work(self) -> TaskResult:
         inputs, assignment = self.inputs, self.assignment
         self.ledger = self._read_ledger()
-        step = Step("resume", inputs.task) if inputs.task else next_step(assignment, self.ledger)
-        if inputs.task and assignment.command and assignment.is_from_fork:
-            raise DeclinedError("A comment's job has secrets, so it never runs a fork's code.")
+        step = next_step(replace(assignment, task_id=inputs.task or assignment.task_id), self.ledger)
         spent = self.ledger.spent(but=None if step.action == "retry" else step.task_id or None)
         terms = replace(
             assignment.terms,
@@ -87,8 +87,11 @@ class Worker:
         if step.action == "start":
             for routed in route_order(workspace, self._order, self._options).values() if self.job.is_rerun else ():
                 fetch_attempts(routed)
-            return desk.run(self._order, self._options)
-        task_id = self._find(project, step.task_id)
+            if self.inputs.mode != "plan":
+                return desk.run(self._order, self._options)
+            task_id = desk.defer(self._order, self._options).task_id
+        else:
+            task_id = self._find(project, step.task_id)
         if step.action == "retry":
             return desk.retry(task_id)
         self.leave(task_id=task_id)
@@ -96,6 +99,12 @@ class Worker:
             desk.decide(
                 task_id, lambda journal, _, reason: decisions.approve(journal, command.by, reason), command.argument
             )
+        if self.inputs.mode == "plan":
+            self.units = desk.ready_units(task_id)[1]
+            return desk.show(task_id)
+        if self.inputs.unit:
+            task, self.unit_state = desk.resume_unit(task_id, self.inputs.unit)
+            return task
         return desk.resume(task_id)
 
     def _find(self, project: Project, given: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,10 +29,11 @@ class Started:
     kept: tuple[str, ...]
 
 
-def write_starter(root: Path, folder: Path, *, full: bool) -> Started:
+def write_starter(root: Path, folder: Path, others: Mapping[str, str], *, full: bool) -> Started:
+    """``others`` are more files, by their paths in the repository."""
     written, kept = [], []
-    for name, text in _starter_files(root, full):
-        path = folder / name
+    files = {folder / name: text for name, text in _starter_files(root, full)}
+    for path, text in (files | {root / name: text for name, text in others.items()}).items():
         if existing := next((each for each in (path, path.with_suffix(".yaml")) if os.path.lexists(each)), None):
             kept.append(label(existing))
             continue

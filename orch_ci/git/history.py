@@ -58,16 +58,17 @@ def unshallow(repository: Repository, tip: str) -> None:
     _deepen(repository, [tip], lambda: False, f"The history of {tip[:7]}")
 
 
+def parents(repository: Repository, commit: str) -> list[str]:
+    """From the object itself, since git pretends that a shallow clone's oldest commit has none."""
+    return re.findall(r"^parent (\w+)$", repository.text("cat-file", "commit", commit).partition("\n\n")[0], re.M)
+
+
 def parent(repository: Repository, commit: str) -> str:
     """What a commit is compared with: its first parent or, for a root, the empty tree."""
-    # The object itself, since git pretends that a shallow clone's oldest commit has no parents.
-    header = repository.text("cat-file", "commit", commit).partition("\n\n")[0]
-    parents: list[str] = re.findall(r"^parent (\w+)$", header, re.M)
-    if not parents:
-        return repository.empty_tree
-    if _boundary(repository):
-        _deepen(repository, [commit], lambda: _is_whole(repository, parents[0], commit), f"{commit[:7]}'s parent")
-    return parents[0]
+    first = next(iter(parents(repository, commit)), None)
+    if first and _boundary(repository):
+        _deepen(repository, [commit], lambda: _is_whole(repository, first, commit), f"{commit[:7]}'s parent")
+    return first or repository.empty_tree
 
 
 def fork_point(repository: Repository, head: str, *bases: str) -> str:

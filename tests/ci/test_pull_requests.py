@@ -89,6 +89,7 @@ def test_without_enforcing_a_failure_is_reported_and_fails_nothing(shop, github,
 def test_agents_skip_a_draft_until_they_are_asked(shop, github, jobs):
     jobs.step(shop.open_pull(SOUND, draft=True))
     assert (shop.status[0], shop.repo.noted("calls")) == ("pending", [])
+    assert "not reviewed: agents skip drafts" in github.comment(1)
     jobs.step(shop.say("/orch run"))
     assert (shop.status[0], shop.repo.noted("calls")) == ("success", ["review"])
 
@@ -102,7 +103,7 @@ def test_a_pull_request_has_one_budget_over_all_its_pushes(shop, github, jobs):
         ["review"] * 2,
         ("error", "Could not finish: review is over budget"),
     )
-    assert "max_cost_usd_per_pull_request" in github.comment(1)
+    assert "max_cost_usd_per_pull_request is 2" in github.comment(1)
 
 
 def test_a_push_cancels_the_task_that_it_supersedes_and_a_late_result_changes_no_verdict(shop, github, jobs):

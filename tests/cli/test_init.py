@@ -58,3 +58,21 @@ def test_full_copies_are_valid_and_route_as_the_defaults_do(repo):
     repo.json("init", "--full")
     assert repo.json("validate", "--strict") == {"problems": []}
     assert repo.json("route", "Add OAuth") | {"task_id": ""} == before | {"task_id": ""}
+
+
+def test_workflows_hooks_and_a_team(repo):
+    action = f"acme/orch-ci@{'1' * 40}"
+    repo.write({".github/workflows/orch-ci-forks.yaml": "name: mine\n"})
+    result = repo.json("init", "--github", "--action", action, "--hooks", "--team")
+    assert result["kept"] == [".github/workflows/orch-ci-forks.yaml"]
+    assert {".git/hooks/commit-msg", ".github/workflows/orch-ci.yml"} < set(result["written"])
+    jobs = yaml.safe_load((repo.root / ".github/workflows/orch-ci.yml").read_text())["jobs"]
+    assert [set(job["permissions"].values()) for job in jobs.values()] == [{"read"}, {"write"}]
+    assert all(action in [step["uses"] for step in job["steps"]] for job in jobs.values())
+    assert repo.json("route", "Add a basket")["team_path"]
+
+
+def test_an_action_is_pinned_or_else_left_for_the_user_to_name(repo):
+    assert "40 characters" in repo.error("init", "--github", "--action", "acme/orch-ci@v1", exits=2)
+    assert not (repo.root / "configurations").exists()
+    assert "replace OWNER/orch-ci@0000" in repo.cli("init", "--github").stdout

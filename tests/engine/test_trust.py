@@ -62,3 +62,19 @@ def test_what_a_stage_prints_is_no_command_to_the_runner(repo):
         assert [line for line in lines if line.lstrip().startswith("::") or "##[" in line] == []
     assert "##[group]d" in repo.run_own(exits=1, env=job)["description"]
     assert repo.cli("run", "--pipeline", "own", "--format", "github", exits=1, env=job).stdout.startswith("::error ")
+
+
+def test_commands_use_the_jobs_checkout_unless_a_setup_prepares_a_worktree(repo):
+    repo.pipeline({"id": "test", "run": 'cat installed >> "$NOTES/found"'})
+    repo.commit("Configure", {".gitignore": "installed\n", "configurations/keep": ""})
+    origin = Origin.of(repo)
+    for setup in ({}, {"setup": "echo setup > installed"}):
+        repo.configure(commands=setup)
+        base = repo.commit("Configure", {"configurations/keep": ""})
+        repo.git("push", "origin", "main")
+        repo.commit("fix: more", {"src/app.py": base})
+        pull = {"base": {"sha": base}, "head": {"sha": origin.propose(repo, 7)}}
+        job = origin.checkout("refs/pull/7/merge")
+        job.write({"installed": "checkout\n"})
+        job.run_own(env=event(job, "pull_request", {"pull_request": pull}))
+    assert repo.noted("found") == ["checkout", "setup"]

@@ -17,9 +17,13 @@ from jsonschema import Draft202012Validator
 from orch_ci.bundled import SCHEMAS
 
 ORCH_CI = [sys.executable, "-m", "orch_ci"]
-SCHEMA_OF = {"route": "route", "status": "status", "validate": "validate", "init": "init"} | dict.fromkeys(
-    ["run", "orchestrate", "show", "resume", "retry", "approve", "reject", "cancel"], "task"
-)
+SCHEMA_OF = {
+    "route": "route",
+    "status": "status",
+    "validate": "validate",
+    "init": "init",
+    "publish": "github",
+} | dict.fromkeys(["run", "orchestrate", "show", "resume", "retry", "approve", "reject", "cancel"], "task")
 
 
 @cache

@@ -11,7 +11,7 @@ AGENT = r"""
 cat > /dev/null
 echo "$ORCH_STAGE" >> "$NOTES/calls"
 cost='"usage": {"cost_usd": 1}'
-if [ -e "$NOTES/hold-$ORCH_STAGE" ]; then touch "$NOTES/holding"; sleep 120; fi
+for _ in $(seq 1200); do [ -e "$NOTES/hold-$ORCH_STAGE" ] || break; touch "$NOTES/holding"; sleep 0.1; done
 if [ "$ORCH_MODE" = agent ]; then
   if grep -q BUG src/app.py; then sed -i s/BUG/fine/ src/app.py; else echo 'print(1)' > src/basket.py; fi
   if [ -e "$NOTES/also" ]; then sh "$NOTES/also"; fi

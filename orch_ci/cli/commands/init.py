@@ -1,29 +1,47 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from orch_ci.agents.team import starter_team
+from orch_ci.ci.workflows import PLACEHOLDER, installed_action, starter_workflows
 from orch_ci.cli.options import common_options, emit
 from orch_ci.config.files import FOLDER
 from orch_ci.config.starter import write_starter
+from orch_ci.errors import UsageError
 from orch_ci.git.repository import Repository
+from orch_ci.hooks.installation import install_hooks
 
 
 @click.command("init")
+@click.option("--hooks", is_flag=True, help="Also install the git hooks.")
+@click.option("--github", is_flag=True, help="Also write the workflows for GitHub Actions.")
+@click.option("--action", metavar="OWNER/REPO@SHA", help="Where those find orch-ci. Default: where pip found it.")
+@click.option("--team", is_flag=True, help="Also write a first team of agents, to edit.")
 @click.option("--full", is_flag=True, help="Also write copies of all the defaults, to edit.")
 @common_options
-def command(full: bool, config: Path | None, output: str) -> None:
+def command(
+    hooks: bool, github: bool, action: str | None, team: bool, full: bool, config: Path | None, output: str
+) -> None:
     """Write starter settings, with this project's test command. No file is ever overwritten.
 
     \b
-    orch-ci init
-    orch-ci init --full
+    orch-ci init --hooks
+    orch-ci init --github --action OWNER/REPO@SHA
     """
-    root = Repository.find(Path.cwd()).root
-    started = write_starter(root, config or Path(os.environ.get("ORCH_CI_CONFIG") or root / FOLDER), full=full)
+    if action and not github:
+        raise UsageError("--action is for the workflows. Add --github.")
+    repository = Repository.find(Path.cwd())
+    root, action = repository.root, action or installed_action()
+    others = (starter_workflows(action) if github else {}) | (starter_team(root) if team else {})
+    started = write_starter(root, config or Path(os.environ.get("ORCH_CI_CONFIG") or root / FOLDER), others, full=full)
+    steps = ["Read the commands in the settings, then try: orch-ci run"]
+    if hooks:
+        installed = install_hooks(repository)
+        started = replace(started, written=started.written + installed.written, kept=started.kept + installed.chained)
+    if github:
+        steps += [f"In both workflows, replace {PLACEHOLDER} with the Action's address."] * (action == PLACEHOLDER)
+        steps += ["Merge the workflows and the settings: a pull request is checked by the rules of its base."]
     lines = [*(f"wrote {path}" for path in started.written), *(f"kept  {path}" for path in started.kept)]
-    emit(
-        output,
-        started,
-        lambda: "\n".join([*lines, "", "Read the commands in the settings, then try: orch-ci run"]),
-    )
+    emit(output, started, lambda: "\n".join([*lines, "", *steps]))

@@ -14,6 +14,7 @@ from orch_ci.engine.project import Project
 from orch_ci.engine.stages.command import PROJECT_COMMANDS, command_of
 from orch_ci.engine.tasks.definition import Definition, Unit
 from orch_ci.engine.tasks.task import Event, Task
+from orch_ci.engine.trust import Terms
 from orch_ci.errors import UnavailableError
 
 ALREADY_MADE = "the change is already made"
@@ -25,6 +26,7 @@ class Readiness:
     course: Course
     settings: Settings
     casting: Casting
+    terms: Terms
 
     def require_backends(self, is_ours: Callable[[str], bool] = lambda _: True) -> None:
         """Before the first stage, so that a task is not left half done for want of one."""
@@ -65,8 +67,10 @@ class Readiness:
     def over_budget(self, stage: Stage, task: Task) -> Event | None:
         """Calls under way count too, so that parallel agents cannot pass the limit together."""
         budget, usage, by_id = self.settings.budget, task.usage, self.course.pipeline.by_id
+        before = self.terms.spent_usd
         spent = {
             "max_agent_calls": usage.agent_calls + sum(1 for name in task.named("running") if by_id[name].agent),
+            **({} if before is None else {"max_cost_usd_per_pull_request": before + usage.cost_usd}),
             "max_cost_usd": usage.cost_usd,
             "max_minutes": sum(run.seconds for run in task.stages.values()) / 60,
         }
@@ -80,7 +84,7 @@ class Readiness:
         """A role that has back ends, and cannot do without them, fails when it is called."""
         role = self.course.cast_as(stage, self.settings)
         if not self.casting.names(role):
-            return f"no back end plays {stage.agent}"
+            return self.terms.bars_agents(self.settings) or f"no back end plays {stage.agent}"
         try:
             self.casting.available(role, edits=self.course.edits(stage))
         except UnavailableError as error:
@@ -104,4 +108,4 @@ def readiness_for(project: Project, definition: Definition, units: Iterable[Unit
         definition.route, definition.demands, project.configuration, is_request=is_request, fix=options.fix
     )
     casting = Casting(project.settings, project.repository.root, options.backend)
-    return Readiness(course.with_units(units), project.settings, casting)
+    return Readiness(course.with_units(units), project.settings, casting, project.terms)

@@ -13,6 +13,7 @@ from orch_ci.engine.local import remove_tree
 from orch_ci.engine.project import Project
 from orch_ci.engine.tasks.definition import Definition
 from orch_ci.git.change import TouchedFile
+from orch_ci.git.history import parents
 from orch_ci.git.repository import Repository
 from orch_ci.git.worktree import Worktree, edited_files, tracked_files, untracked_files
 from orch_ci.wording import series
@@ -94,9 +95,9 @@ class Worksite:
         definition, repository = self._definition, self._project.repository
         if definition.request or definition.options.fix:
             return None
-        if definition.head and repository.resolve("HEAD") != commit:
+        if (held := self._checked_out(commit)) is None:
             return None
-        edited = edited_files(repository, commit)
+        edited = edited_files(repository, held)
         if not set(edited).isdisjoint(definition.route.paths):
             return None
         # The configuration is already part of what makes a task the same task.
@@ -113,6 +114,17 @@ class Worksite:
             reusable=not strays,
             warning=f"ran beside uncommitted edits to {series(uncommitted, most=2)}" if uncommitted else None,
         )
+
+    def _checked_out(self, commit: str) -> str | None:
+        """The checkout's commit, if it is this one. With no setup for a worktree, CI's trial merge of it serves too."""
+        project = self._project
+        setup, occasion = project.settings.commands.setup, project.terms.occasion
+        if setup and project.terms.bare_checkout:
+            return None
+        if not self._definition.head or (here := project.repository.resolve("HEAD")) == commit:
+            return commit
+        is_proposed = project.terms.trusted_commit and occasion and occasion.head == commit
+        return here if here and is_proposed and not setup and commit in parents(project.repository, here) else None
 
 
 def _virtual_environment(directory: Path) -> dict[str, str]:

@@ -1,0 +1,40 @@
+# A fork's pull request has a token that can only read. This posts its result, and runs nothing of it.
+name: orch-ci for forks
+
+on: # zizmor: ignore[dangerous-triggers] Only the default branch is checked out, and the artifact is read as data.
+  workflow_run:
+    workflows: [orch-ci]
+    types: [completed]
+
+permissions: {}
+
+jobs:
+  publish:
+    name: Publish
+    if: >-
+      github.event.workflow_run.event == 'pull_request' &&
+      github.event.workflow_run.head_repository.full_name != github.repository
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      actions: read # The other run's artifact.
+      contents: read
+      pull-requests: write # The comment, the review and the labels.
+      statuses: write # The status that branch protection can require.
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: orch-ci # Unlike a name, it may match nothing.
+          merge-multiple: true
+          path: ${{ runner.temp }}/orch-ci
+          run-id: ${{ github.event.workflow_run.id }}
+          github-token: ${{ github.token }}
+
+      - uses: OWNER/orch-ci@0000000000000000000000000000000000000000
+        with:
+          mode: publish
+          handover: ${{ runner.temp }}/orch-ci

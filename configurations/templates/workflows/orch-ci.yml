@@ -1,0 +1,88 @@
+# One job runs the change and the agents, and can only read. The other can write, and runs nothing of the change.
+name: orch-ci
+
+on: # zizmor: ignore[dangerous-triggers] Commands count only from people with write permission, and run no fork's code.
+  pull_request:
+    types: [opened, synchronize, reopened, ready_for_review]
+  merge_group:
+  issues:
+    types: [labeled]
+  issue_comment:
+    types: [created]
+  schedule:
+    - cron: "17 */6 * * *" # Finishes a task whose job was cut off.
+  workflow_dispatch:
+    inputs:
+      request:
+        description: Work for an agent, which ends as a pull request
+      task:
+        description: Or the id of a task to go on with
+
+permissions: {}
+
+jobs:
+  run:
+    name: Run
+    if: github.event_name != 'issue_comment' || startsWith(github.event.comment.body, '/orch')
+    runs-on: ubuntu-latest
+    timeout-minutes: 150
+    permissions:
+      contents: read
+      issues: read # The bot's comment says what has been spent, and which task a command means.
+      pull-requests: read # Likewise.
+    concurrency: # A push stops the job of the push before it.
+      group: orch-ci-${{ github.event.pull_request.number || github.run_id }}
+      cancel-in-progress: true
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+
+      # Install here what commands.setup takes for granted, and the agent programs that the settings name.
+
+      - uses: OWNER/orch-ci@0000000000000000000000000000000000000000
+        with:
+          mode: run
+          handover: ${{ runner.temp }}/orch-ci
+        # env:
+        #   ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+
+      - if: always()
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: orch-ci
+          path: ${{ runner.temp }}/orch-ci
+          if-no-files-found: ignore
+          overwrite: true
+          retention-days: 7
+
+  publish:
+    name: Publish
+    needs: run
+    # For a fork this job could not write either. orch-ci-forks.yml does its work.
+    if: >-
+      always() && needs.run.result != 'skipped' &&
+      (github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository)
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: write # The record, and the agents' commits.
+      issues: write # The comment on an issue.
+      pull-requests: write # The comment, the review and the labels; opening a pull request.
+      statuses: write # The status that branch protection can require.
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: orch-ci # Unlike a name, it may match nothing.
+          merge-multiple: true
+          path: ${{ runner.temp }}/orch-ci
+
+      - uses: OWNER/orch-ci@0000000000000000000000000000000000000000
+        with:
+          mode: publish
+          handover: ${{ runner.temp }}/orch-ci
+          push: true

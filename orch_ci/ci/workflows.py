@@ -1,0 +1,33 @@
+"""The workflows that ``init --github`` writes."""
+
+import json
+import re
+from importlib.metadata import distributions
+
+from orch_ci.bundled import DEFAULTS
+from orch_ci.errors import UsageError
+
+# No commit has this id, so until it is replaced a job fails, and cannot run a stranger's code.
+PLACEHOLDER = f"OWNER/orch-ci@{'0' * 40}"
+_PINNED = re.compile(r"[\w.-]+/[\w./-]+@[0-9a-f]{40}")
+
+
+def starter_workflows(action: str) -> dict[str, str]:
+    if not _PINNED.fullmatch(action):
+        raise UsageError(
+            f"--action takes OWNER/REPO@SHA, not '{action}'. A tag can be moved, so give the commit's 40 characters."
+        )
+    return {
+        f".github/workflows/{path.name}": path.read_text(encoding="utf-8").replace(PLACEHOLDER, action)
+        for path in sorted((DEFAULTS / "templates/workflows").iterdir(), reverse=True)
+    }
+
+
+def installed_action() -> str:
+    """The commit that pip installed us from, if it was on GitHub."""
+    for distribution in distributions(name="orch-ci"):
+        source = json.loads(distribution.read_text("direct_url.json") or "{}")
+        home = re.search(r"[/@]github\.com[/:]([\w.-]+/[\w.-]+?)(\.git)?/?$", source.get("url", ""))
+        if home and "vcs_info" in source:
+            return f"{home[1]}@{source['vcs_info']['commit_id']}"
+    return PLACEHOLDER
