@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from orch_ci.outcomes import Usage
+from orch_ci.outcomes import StageError, Usage
 from orch_ci.system.process import Capture, Deadline
 
 
@@ -31,6 +31,13 @@ class Answer:
     usage: Usage = Usage()
 
 
+class UnfitError(StageError):
+    """No other try on this back end can help, as with a rejected key. The role's next one is asked at once."""
+
+    def __init__(self, message: str, usage: Usage = Usage()) -> None:
+        super().__init__("validation_error", message, usage=usage)
+
+
 class Backend(Protocol):
     """It is made from its name, its ``BackendSettings`` and the path of the user's checkout.
 
@@ -44,4 +51,4 @@ class Backend(Protocol):
         """What it runs and how it signs in, in a few words, for ``doctor``."""
 
     def ask(self, call: Call) -> Answer:
-        """Raises ``StageError``, of the kind that says whether another try can help."""
+        """Raises ``UnfitError``, or a ``StageError`` of the kind that says whether another try can help."""

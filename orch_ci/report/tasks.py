@@ -51,7 +51,10 @@ def stage_line(stage: StageResult, width: int, mark: str = "") -> str:
     time = f"{stage.seconds:.1f} s" if stage.attempts else ""
     notes = [stage.summary, stage.warning if stage.warning != stage.summary else ""]
     notes.append(count(stage.attempts, "attempt") if stage.attempts > 1 else "")
-    note = paint(shorten("; ".join(filter(None, notes)).replace(".; ", "; "), 160), "dim" if meaning in ("skipped", "pending") else "")
+    note = paint(
+        shorten("; ".join(filter(None, notes)).replace(".; ", "; "), 160),
+        "dim" if meaning in ("skipped", "pending") else "",
+    )
     return f"  {paint(mark, meaning)} {paint(f'{stage_label(stage):{width}}')} {time:>8}   {note}".rstrip()
 
 

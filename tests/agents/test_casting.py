@@ -51,3 +51,33 @@ def test_a_missing_program_stops_the_run_before_it_starts(repo):
     message = repo.error("run", "--pipeline", "own", exits=5)
     assert message.endswith("needs ./no-claude, which is not installed. Correct backends.claude.command.")
     assert repo.json("status")["tasks"] == []
+
+
+def two_back_ends(repo, first, second):
+    scripts = {"first": first, "second": second}
+    backends = {name: {"command": ["sh", "-c", script]} for name, script in scripts.items()}
+    repo.configure(backends=backends, agents={"default": ["claude", *backends]})
+
+
+@pytest.mark.parametrize(("status", "attempts", "warnings"), [(1, 1, 1), (75, 2, 0)])
+def test_the_next_back_end_serves_from_a_clean_tree(repo, status, attempts, warnings):
+    repo.pipeline({"id": "work", "agent": "senior-dev", "mode": "agent", "outputs": ["code_changes"]})
+    failing = f"""touch half.txt; echo '{{"usage": {{"cost_usd": 0.5}}}}'; exit {status}"""
+    two_back_ends(repo, failing, "touch whole.txt; echo Done")
+    task = repo.run_own("Add a file")
+    assert repo.git("diff", "--name-only", "main", task["branch"]) == "whole.txt"
+    assert (stage(task, "work")["backend"], stage(task, "work")["attempts"]) == ("second", attempts)
+    assert (task["usage"]["agent_calls"], task["usage"]["cost_usd"], len(task["warnings"])) == (2, 0.5, warnings)
+
+
+def test_a_refusal_is_an_answer_and_no_second_opinion_is_sought(repo):
+    repo.pipeline(REVIEW)
+    two_back_ends(repo, """echo '{"approved": false}'""", """echo '{"approved": true}'""")
+    assert repo.run_own(exits=1)["usage"]["agent_calls"] == 1
+
+
+def test_falling_back_stays_within_the_budget(repo):
+    repo.pipeline(REVIEW)
+    two_back_ends(repo, "exit 1", """echo '{"approved": true}'""")
+    repo.configure(budget={"max_agent_calls": 1})
+    assert repo.run_own(exits=1)["usage"]["agent_calls"] == 1

@@ -5,7 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from orch_ci.agents.backend import Answer, Call
+from orch_ci.agents.backend import Answer, Call, UnfitError
 from orch_ci.agents.replies import reported_usage
 from orch_ci.config.settings import BackendSettings
 from orch_ci.errors import UnavailableError
@@ -58,7 +58,12 @@ class Command:
         usage = self._settings.priced(reported_usage(stdout.text()))
         if status:
             failure = exit_error(f"the back end {self.name}", status)
-            raise StageError(failure.kind, f"{failure}; see the stage's log", usage=usage)
+            said = f"{failure}; see the stage's log"
+            raise (
+                UnfitError(said, usage)
+                if failure.kind == "validation_error"
+                else StageError(failure.kind, said, usage=usage)
+            )
         if stdout.dropped:
             raise StageError("partial_failure", "the reply is over 1 MiB; logs belong on stderr", usage=usage)
         return Answer(stdout.text(), usage)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 
+from orch_ci.agents.backend import UnfitError
 from orch_ci.outcomes import ErrorKind, StageError, Usage
 from orch_ci.wording import shorten
 
@@ -83,7 +84,7 @@ _BY_STATUS = (
     ),
 )
 _CAUSES = (*_BY_WORDS, *_BY_STATUS)
-_LONGEST_WAIT = 24 * 3600.0
+_LONGEST_WAIT = 3600.0
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,10 @@ class Fault:
         words = ": ".join(filter(None, [status, shorten(self.said, 200).rstrip(".")]))
         advice = cause.advice.format(settings=f"backends.{name}", sign_in=sign_in)
         message = f"{name} {cause.what}{f' ({words})' if words else ''}; {advice}"
+        if cause.kind == "validation_error":
+            return UnfitError(message, usage)
+        if self.retry_after > _LONGEST_WAIT:
+            return UnfitError(f"{message}. It asks for a wait of {self.retry_after / 3600:.1f} hours", usage)
         return StageError(cause.kind, message, usage=usage, retry_after=self.retry_after)
 
     def _likely_cause(self) -> Cause | None:
@@ -117,4 +122,4 @@ def asked_wait(headers: Mapping[str, str]) -> float:
     except ValueError:
         with suppress(ValueError, OverflowError):
             seconds = parsedate_to_datetime(asked).timestamp() - time.time()
-    return min(max(seconds, 0.0), _LONGEST_WAIT) if math.isfinite(seconds) else 0.0
+    return max(seconds, 0.0) if math.isfinite(seconds) else 0.0

@@ -12,7 +12,7 @@ from typing import Any
 import httpx
 import msgspec
 
-from orch_ci.agents.backend import Answer, Call
+from orch_ci.agents.backend import Answer, Call, UnfitError
 from orch_ci.agents.backends.faults import CUT_SHORT, FAILED, SILENT, UNREACHABLE, Fault, asked_wait
 from orch_ci.config.settings import BackendSettings
 from orch_ci.errors import UnavailableError
@@ -99,10 +99,9 @@ class OpenAI:
         share = fair_share(sizes, self._settings.max_input_kb * 1000 - len(prompt.encode()))
         if "approved" in call.schema.get("properties", ()) and any(size > share for size in sizes):
             # A verdict on part of a change would pass for a verdict on all of it.
-            raise StageError(
-                "validation_error",
+            raise UnfitError(
                 f"{self.name} cannot be sent all {sum(sizes) / 1000:,.0f} kB that it is to review; "
-                f"raise backends.{self.name}.max_input_kb, or name a back end that has tools",
+                f"raise backends.{self.name}.max_input_kb, or name a back end that has tools"
             )
         files = [
             {"path": path, "text": _head(path, share), "left_out": max(0, size - share)}

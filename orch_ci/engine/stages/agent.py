@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from orch_ci.agents.backend import Backend, Call
+from orch_ci.agents.backend import Backend, Call, UnfitError
 from orch_ci.agents.gate import seat
 from orch_ci.agents.prompts import Brief, reply_schema, write_prompt
 from orch_ci.agents.replies import Issue, Reply, read_reply
@@ -20,12 +20,33 @@ _DONE = re.compile(r"\bTASK_COMPLETE\b")
 
 
 def ask_agent(attempt: Attempt) -> Outcome:
+    """A back end that is unfit gives way to the next, which starts from a clean tree."""
+    *preferred, last = _backends(attempt)
+    passed_over: list[str] = []
+    for backend in preferred:
+        try:
+            return _played_by(backend, attempt, passed_over)
+        except UnfitError as error:
+            if not _can_afford_another(attempt, error.usage):
+                raise
+            attempt.usage += error.usage
+            passed_over.append(str(error))
+            attempt.log.write(f"{error}\n".encode())
+    return _played_by(last, attempt, passed_over)
+
+
+def _can_afford_another(attempt: Attempt, lost: Usage) -> bool:
+    spent, budget = attempt.task.usage + attempt.usage + lost, attempt.project.settings.budget
+    return spent.agent_calls < budget.max_agent_calls and spent.cost_usd < budget.max_cost_usd
+
+
+def _played_by(backend: Backend, attempt: Attempt, passed_over: list[str]) -> Outcome:
     edits = attempt.course.edits(attempt.stage)
     with attempt.worksite.private(attempt.start, attempt.set_up if edits else None) as place:
         brief = brief_for(attempt, place.directory)
-        reply = _read(_ask(attempt, brief, place.variables), attempt, brief)
+        reply = _read(_ask(backend, attempt, brief, place.variables), attempt, brief)
         reply = replace(reply, issues=tuple(_placed(reply.issues, place.directory)))
-        warnings = [] if brief.skill else [f"the skill {skill_name(attempt)} was not found"]
+        warnings = [*passed_over, *([] if brief.skill else [f"the skill {skill_name(attempt)} was not found"])]
         if not edits and (dropped := place.changes()):
             paths = series((file.path for file in dropped), most=3)
             warnings.append(f"it may only read; its edits to {paths} were dropped")
@@ -37,8 +58,8 @@ def as_finding(issue: Issue) -> Finding:
     return Finding("review", issue.severity, issue.description, issue.file, issue.line)
 
 
-def _ask(attempt: Attempt, brief: Brief, variables: dict[str, str]) -> str:
-    backend, settings = _backend(attempt, brief.edits), attempt.project.settings
+def _ask(backend: Backend, attempt: Attempt, brief: Brief, variables: dict[str, str]) -> str:
+    settings = attempt.project.settings
     prompt, references = write_prompt(brief, attempt.project.instructions, settings.payload_budget, attempt.folder)
     call = Call(
         agent=brief.agent,
@@ -52,7 +73,7 @@ def _ask(attempt: Attempt, brief: Brief, variables: dict[str, str]) -> str:
         scratch=attempt.worksite.folder(),
         references=references,
         schema=reply_schema(brief),
-        dollars_left=settings.budget.max_cost_usd - attempt.task.usage.cost_usd,
+        dollars_left=settings.budget.max_cost_usd - (attempt.task.usage + attempt.usage).cost_usd,
     )
     attempt.backend = backend.name
     attempt.usage += Usage(agent_calls=1)
@@ -61,17 +82,18 @@ def _ask(attempt: Attempt, brief: Brief, variables: dict[str, str]) -> str:
     return answer.text
 
 
-def _backend(attempt: Attempt, edits: bool) -> Backend:
-    """Each retry moves to the role's next. A panel's reviewers start on different ones, where they can."""
+def _backends(attempt: Attempt) -> list[Backend]:
+    """Each retry starts with the role's next. A panel's reviewers start on different ones, where they can."""
     course, settings = attempt.course, attempt.project.settings
-    backends = attempt.casting.available(course.cast_as(attempt.stage, settings), edits=edits)
+    backends = attempt.casting.available(course.cast_as(attempt.stage, settings), edits=course.edits(attempt.stage))
     names, first = [backend.name for backend in backends], 0
     if attempt.unit and attempt.job == "review":
         panel = course.panel(attempt.unit.stage)
         choices = {each.agent: attempt.casting.names(each.agent) for each in panel.values()}
         seats = dict(zip(panel, seat(list(panel.values()), {**choices, attempt.stage.agent or "": names}), strict=True))
         first = names.index(seats[attempt.stage.id] or names[0])
-    return backends[(first + attempt.task.stages[attempt.stage.id].retries) % len(backends)]
+    first = (first + attempt.task.stages[attempt.stage.id].retries) % len(backends)
+    return backends[first:] + backends[:first]
 
 
 def _read(text: str, attempt: Attempt, brief: Brief) -> Reply:
