@@ -88,7 +88,12 @@ class Worksite:
         if prepare:
             prepare(Place(path))
             worktree.mark_prepared()
-        return Place(path, _virtual_environment(path) or _import_path(repository, path, commit), worktree)
+        variables = _virtual_environment(path) or {**self._users_environment, **_import_path(repository, path, commit)}
+        return Place(path, variables, worktree)
+
+    @property
+    def _users_environment(self) -> dict[str, str]:
+        return {} if os.environ.get("VIRTUAL_ENV") else _virtual_environment(self._project.repository.root)
 
     def _checkout(self, commit: str) -> Place | None:
         """The user's checkout, if it holds the change: that is where the dependencies are installed."""
@@ -110,7 +115,7 @@ class Worksite:
         uncommitted = [path for path in edited if path in strays]
         return Place(
             repository.root,
-            {} if os.environ.get("VIRTUAL_ENV") else _virtual_environment(repository.root),
+            self._users_environment,
             reusable=not strays,
             warning=f"ran beside uncommitted edits to {series(uncommitted, most=2)}" if uncommitted else None,
         )

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -12,7 +13,7 @@ WEAK = HONEST.replace("total(5, 2) == 3", "total(5, 0) == 5")
 PYPROJECT = "[project]\nname = 'cart'\nversion = '1'\n"
 
 
-def prove(repo, package, test, *, exits=0, **commands):
+def prove(repo, package, test, /, *, exits=0, **commands):
     repo.commit("Add a cart", {f"{package}/__init__.py": "", f"{package}/sums.py": BROKEN, "pyproject.toml": PYPROJECT})
     repo.commit("fix: subtract", {f"{package}/sums.py": FIXED, **({"tests/test_cart.py": test} if test else {})})
     repo.configure(commands={"test": "python -m pytest -q", **commands})
@@ -24,12 +25,14 @@ def prove(repo, package, test, *, exits=0, **commands):
 def editable(repo, tmp_path, monkeypatch):
     """An active environment with a folder of the checkout installed as pip installs one in editable mode."""
 
-    def install(folder):
-        venv = tmp_path / "venv"
+    def install(folder, *, active=True):
+        venv = tmp_path / "venv" if active else repo.root / ".venv"
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
         (site,) = venv.glob("lib/python*/site-packages")
         (site / "__editable__.cart.pth").write_text(f"{repo.root / folder}\n{sysconfig.get_path('purelib')}\n")
-        monkeypatch.setenv("PATH", str(venv / "bin"), prepend=":")
+        (venv / "bin/only-here").symlink_to(shutil.which("true"))
+        if active:
+            monkeypatch.setenv("PATH", str(venv / "bin"), prepend=":")
 
     return install
 
@@ -59,6 +62,11 @@ def test_it_can_be_made_to_fail(repo):
 def test_an_editable_src_layout_fakes_neither_verdict(repo, editable, test, proved):
     editable("src")
     assert prove(repo, "src/cart", test)[0]["outputs"] == {"proved": proved}
+
+
+def test_the_checkouts_environment_serves_without_being_activated(repo, editable):
+    editable("src", active=False)
+    assert prove(repo, "src/cart", HONEST, test="only-here && python -m pytest -q")[0]["outputs"] == {"proved": True}
 
 
 def test_where_the_checkouts_code_is_imported_all_the_same_there_is_no_verdict(repo, editable):
