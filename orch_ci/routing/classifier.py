@@ -91,7 +91,8 @@ class Classifier:
             leaders += counting[:1]
             others += counting + lost
         others += [each for message in messages if message.body for each in self._by_body(message.body)]
-        leaders.sort(key=self._weightiest)
+        # One commit that touches only docs says less of the whole change than another's label does.
+        leaders.sort(key=lambda each: (self._weightiest(each)[0], each.source == "only_paths", self._weightiest(each)))
         found = [*self._by_only_paths(change.paths), *leaders, *self.by_paths(change.paths), *others]
         evidence = self._with_likely_guess(list(dict.fromkeys(found)))
         breaking = any(message.breaking for message in messages)

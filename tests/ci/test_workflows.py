@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+import psutil
 import pytest
 import yaml
 
@@ -182,8 +183,10 @@ def test_a_job_that_is_cancelled_mid_stage_is_finished_by_a_later_one(act, shop)
     (shop.repo.notes / "hold-second").touch()
     running = act.start(shop.open_pull(SOUND))
     wait_for((shop.repo.notes / "holding").exists, 300)
-    running.send_signal(signal.SIGINT)
-    act.finish(running)
+    # As GitHub's runner does it, to the step's first process. Interrupted itself, act would skip the always() steps.
+    (step,) = psutil.Process(running.pid).children()
+    step.send_signal(signal.SIGINT)
+    assert (act.finish(running), "Stopped by SIGINT" in act.said) == (FAILED, True)
     (shop.repo.notes / "hold-second").unlink()
     assert shop.status == ("pending", "Cut off: at second")
     assert act(Event("schedule", {})) == PASSED

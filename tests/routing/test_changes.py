@@ -145,3 +145,9 @@ def test_the_flag_is_trusted_to_run_what_the_pipeline_lists(repo):
     repo.pipeline({"id": "only", "run": "true"})
     repo.commit("fix: a", CODE)
     assert states(repo.run_own()) == {"only": "success"}
+
+
+def test_a_fix_that_comes_with_a_commit_of_docs_is_a_fix(repo):
+    repo.commit("Explain the greeting", {"README.md": "It greets.\n"})
+    repo.commit("fix: greet", {"src/app.py": "print('hi')\n"})
+    assert repo.json("route", "--base", "HEAD~2")["task_type"] == "bug_fix"
