@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # An underscore inside a word is no emphasis, and stays readable. "@" and "#" would ping and link.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
+_LAST_ROWS: dict[str, dict[int, tuple[object, str]]] = {}
 _REFERENCE = re.compile(r"([@#])(?=\w)")
 
 
@@ -58,6 +59,15 @@ def render_own(source: str, context: Mapping[str, Any]) -> str:
         raise TemplateFaultError(f"line {line}: {error}" if line else str(error)) from None
 
 
+def rows(items: Sequence[object], template: str) -> str:
+    """The template for each ``item``, a line each. Of a table that is drawn again, only the new items are."""
+    before = _LAST_ROWS.get(template, {})
+    draw = _environment().get_template(template).render
+    # A row is kept beside its item, so that no other object can have that id.
+    drawn = _LAST_ROWS[template] = {id(item): before.get(id(item)) or (item, draw(item=item)) for item in items}
+    return "\n".join([drawn[id(item)][1] for item in items])
+
+
 def _ticks(text: str, fewest: int) -> str:
     """More backticks than the text has in a row, so that it cannot close them."""
     return "`" * max([fewest, *(len(run) + 1 for run in re.findall(r"`+", text))])
@@ -82,6 +92,6 @@ def _set_up(kind: "type[Environment]") -> "Environment":
         auto_reload=False,
     )
     environment.filters.update(
-        escaped=escaped, code=code, fenced=fenced, as_text=as_text, shorten=shorten, counted=count
+        escaped=escaped, code=code, fenced=fenced, as_text=as_text, shorten=shorten, counted=count, rows=rows
     )
     return environment

@@ -11,6 +11,7 @@ import msgspec
 
 from orch_ci.bundled import DEFAULTS
 from orch_ci.config.commit_model import CommitModel, bundled_model, read_model
+from orch_ci.config.conformance import hold_to_schema
 from orch_ci.config.document import Document, read_document
 from orch_ci.config.files import Kind, SourceFile, bundled_data
 from orch_ci.config.pipeline import CODE_CHANGES, Pipeline, Stage, build_pipeline
@@ -102,9 +103,6 @@ def read_configuration(files: Iterable[SourceFile]) -> tuple[Configuration, Vali
 def _read(file: SourceFile) -> Document | None:
     if file.kind == "model":
         return read_model(file.label, file.content)
-
-    from orch_ci.config.schema import apply_schema  # Slow to import, and many repositories have no files.
-
     # Many programs have a manifest.json. Only one with a dispatch matrix is meant for us.
     if file.kind == "manifest" and b"dispatch_matrix" not in file.content.replace(b"\0", b""):
         return None
@@ -114,7 +112,7 @@ def _read(file: SourceFile) -> Document | None:
             return None
         document.data = dispatch_matrix_alone(document.data)
     if document.data is not None:
-        apply_schema(document, "skills" if file.kind == "manifest" else file.kind)
+        hold_to_schema(document, "skills" if file.kind == "manifest" else file.kind)
     return document
 
 

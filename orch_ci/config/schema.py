@@ -1,4 +1,4 @@
-"""Hold a document to its JSON Schema, and say what is wrong as a person would."""
+"""Say how a document breaks its JSON Schema, as a person would."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -7,7 +7,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
 
-from orch_ci.bundled import SCHEMAS
+from orch_ci.config.conformance import OWN_KEYS, load_schema
 from orch_ci.config.document import Document, Where
 from orch_ci.wording import did_you_mean, series, shorten
 
@@ -28,18 +28,17 @@ def _properties(validator: Any, known: Mapping[str, Any], instance: Any, schema:
     """The schemas allow further keys, so that editors accept files that have them. We warn of them here."""
     yield from Draft202012Validator.VALIDATORS["properties"](validator, known, instance, schema)
     for key in instance if isinstance(instance, dict) else ():
-        if key not in known and not key.startswith(("_", "x-", ".", "$")):
+        if key not in known and not key.startswith(OWN_KEYS):
             yield ValidationError(key, validator=_UNKNOWN_KEY, path=[key])
 
 
 @cache
 def _validator(name: str) -> Any:
     extended = validators.extend(Draft202012Validator, {"properties": _properties})  # type: ignore[no-untyped-call]
-    return extended(json.loads((SCHEMAS / f"{name}.schema.json").read_bytes()))
+    return extended(load_schema(name))
 
 
-def apply_schema(document: Document, name: str) -> None:
-    """Report every fault, then drop the values at fault, so that the later checks can read the rest."""
+def report_faults(document: Document, name: str) -> None:
     errors: list[ValidationError] = list(_validator(name).iter_errors(document.data))
     faulty: list[Where] = []
     for error in errors:

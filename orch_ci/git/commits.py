@@ -17,7 +17,7 @@ def commit_tree(repository: Repository, tree: str, parent: str, message: str) ->
     known = all(
         repository.ask("-c", "user.useConfigOnly=true", "var", f"GIT_{role}_IDENT") for role in ("AUTHOR", "COMMITTER")
     )
-    return _commit(repository, tree, parent, message, {} if known else _identity(OWN_IDENTITY))
+    return _commit(repository, tree, parent, message, {} if known else identity(OWN_IDENTITY))
 
 
 def user_name(repository: Repository) -> str:
@@ -28,7 +28,7 @@ def user_name(repository: Repository) -> str:
 
 def scratch_commit(repository: Repository, tree: str, parent: str) -> str:
     """A commit that exists only to be checked out. The same tree and parent always give the same id."""
-    fixed = _identity({**OWN_IDENTITY, "DATE": "2000-01-01T00:00:00Z"})
+    fixed = identity({**OWN_IDENTITY, "DATE": "2000-01-01T00:00:00Z"})
     return _commit(repository, tree, parent, "Uncommitted work", fixed)
 
 
@@ -65,7 +65,7 @@ def move_branch(repository: Repository, branch: str, new: str, old: str | None) 
     """Move the branch if it is still at ``old`` (None: if it does not exist), and say whether it was."""
     reference = f"refs/heads/{branch}"
     try:
-        repository.git("update-ref", reference, new, old or "", env=_identity(OWN_IDENTITY))
+        repository.git("update-ref", reference, new, old or "", env=identity(OWN_IDENTITY))
     except GitError:
         if repository.resolve(reference) != old:
             return False
@@ -90,7 +90,7 @@ def _commit(repository: Repository, tree: str, parent: str, message: str, env: M
     return repository.text("commit-tree", "--no-gpg-sign", *parents, tree, env=env, stdin=f"{message}\n".encode())
 
 
-def _identity(fields: Mapping[str, str]) -> dict[str, str]:
+def identity(fields: Mapping[str, str]) -> dict[str, str]:
     return {f"GIT_{role}_{name}": value for role in ("AUTHOR", "COMMITTER") for name, value in fields.items()}
 
 

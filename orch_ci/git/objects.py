@@ -3,20 +3,24 @@
 A transition is a commit, so this is the hot path of a run: it starts no process per object.
 """
 
+import hashlib
 import os
 import time
+import zlib
 from collections import defaultdict
 from collections.abc import Mapping
-from io import BytesIO
+from pathlib import Path
 
 from git import Git
-from git.objects.fun import tree_entries_from_data, tree_to_stream
-from gitdb import IStream, LooseObjectDB
+from git.objects.fun import tree_entries_from_data
 
 from orch_ci.errors import UnavailableError
 from orch_ci.git.repository import OWN_IDENTITY, Repository
 
+_Entries = dict[str, tuple[bytes, int]]
 _FOLDER, _FILE = 0o040000, 0o100644
+_MOST_TREES_KEPT = 100
+_NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
 class Objects:
@@ -25,7 +29,10 @@ class Objects:
             raise UnavailableError(
                 "The git store needs a SHA-1 repository, and this one uses SHA-256. Set state.store to folder."
             )
-        self._loose = LooseObjectDB(str(repository.common_dir / "objects"))
+        self._folder = str(repository.common_dir / "objects")
+        # What the last commit wrote is what the next one edits.
+        self._written: dict[str, _Entries] = {}
+        self._roots: dict[str, str] = {}
         self._git = Git(repository.root)
         self._git.update_environment(
             GIT_DIR=str(repository.git_dir), GIT_OBJECT_DIRECTORY=str(repository.common_dir / "objects")
@@ -56,18 +63,22 @@ class Objects:
 
     def tree_of(self, commit: str) -> str:
         """The id, even when the tree itself has not been fetched."""
-        return self._require(commit, "commit").split(maxsplit=2)[1].decode()
+        return self._roots.get(commit) or self._require(commit, "commit").split(maxsplit=2)[1].decode()
 
     def commit(self, base: str | None, files: Mapping[str, bytes | None], message: str, *, orphan: bool = False) -> str:
         """A commit of ours that is ``base`` with these files written or (None) removed."""
+        if base not in self._roots or len(self._written) > _MOST_TREES_KEPT:
+            self._written.clear()
         tree = self._edit(base and self.tree_of(base), files) or self._store("tree", b"")
         parent = None if orphan else base
         who = f"{OWN_IDENTITY['NAME']} <{OWN_IDENTITY['EMAIL']}> {int(time.time())} +0000"
         header = [f"tree {tree.hex()}", *([f"parent {parent}"] if parent else []), f"author {who}"]
-        return self._store("commit", "\n".join([*header, f"committer {who}", "", message, ""]).encode()).hex()
+        commit = self._store("commit", "\n".join([*header, f"committer {who}", "", message, ""]).encode()).hex()
+        self._roots = {commit: tree.hex()}
+        return commit
 
     def _edit(self, tree: str | None, files: Mapping[str, bytes | None]) -> bytes | None:
-        entries = self._entries(self._require(tree, "tree")) if tree else {}
+        entries = self._to_edit(tree) if tree else {}
         below: dict[str, dict[str, bytes | None]] = defaultdict(dict)
         for path, content in files.items():
             name, _, rest = path.partition("/")
@@ -83,11 +94,12 @@ class Objects:
                 entries[name] = edited, _FOLDER
         if not entries:
             return None
-        rows = [(binary, mode, name) for name, (binary, mode) in entries.items()]
-        rows.sort(key=lambda row: row[2].encode() + (b"/" if row[1] == _FOLDER else b""))  # Git's own order.
-        stream = BytesIO()
-        tree_to_stream(rows, stream.write)
-        return self._store("tree", stream.getvalue())
+        stored = self._store("tree", _tree_content(entries))
+        self._written[stored.hex()] = entries
+        return stored
+
+    def _to_edit(self, tree: str) -> _Entries:
+        return self._written.pop(tree) if tree in self._written else self._entries(self._require(tree, "tree"))
 
     def _require(self, name: str, kind: str) -> bytes:
         """To take a missing tree for an empty one would drop all that it holds."""
@@ -97,9 +109,34 @@ class Objects:
         return content
 
     @staticmethod
-    def _entries(tree: bytes) -> dict[str, tuple[bytes, int]]:
+    def _entries(tree: bytes) -> _Entries:
         return {name: (binary, mode) for binary, mode, name in tree_entries_from_data(tree)}
 
-    def _store(self, kind: str, data: bytes) -> bytes:
-        binary: bytes = self._loose.store(IStream(kind, len(data), BytesIO(data))).binsha
-        return binary
+    def _store(self, kind: str, content: bytes) -> bytes:
+        """As a loose object. A transition writes eight, and gitdb takes twice as long over each."""
+        whole = b"%b %d\0%b" % (kind.encode(), len(content), content)
+        name = hashlib.sha1(whole, usedforsecurity=False).hexdigest()
+        folder = f"{self._folder}/{name[:2]}"
+        draft = f"{folder}/tmp_obj_{os.urandom(8).hex()}"  # By this name, git gc clears away what a crash leaves.
+        try:
+            file = os.open(draft, _NEW, 0o444)
+        except FileNotFoundError:
+            Path(folder).mkdir(exist_ok=True)
+            file = os.open(draft, _NEW, 0o444)
+        try:
+            with os.fdopen(file, "wb") as stream:
+                stream.write(zlib.compress(whole, zlib.Z_BEST_SPEED))
+            os.replace(draft, f"{folder}/{name[2:]}")  # noqa: PTH105 - making Paths would cost as much as the rest.
+        except OSError:
+            Path(draft).unlink(missing_ok=True)
+            raise
+        return bytes.fromhex(name)
+
+
+def _tree_content(entries: _Entries) -> bytes:
+    """In git's own order, where a folder's name ends in a slash."""
+    rows = sorted(
+        (name.encode() + b"/" * (mode == _FOLDER), b"%o %b\0%b" % (mode, name.encode(), binary))
+        for name, (binary, mode) in entries.items()
+    )
+    return b"".join([row for _, row in rows])

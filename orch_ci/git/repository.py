@@ -112,9 +112,10 @@ class Repository:
 
     def resolve(self, revision: str) -> str | None:
         """The id of the commit that this revision names."""
-        named = self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
-        # In two steps, since a suffix would become part of the text in ":/text".
-        return named and self.ask("rev-parse", "--verify", "--quiet", f"{named}^{{commit}}")
+        verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+        # In two steps where a suffix would become part of the text, as in ":/text".
+        named = self.ask(*verify, revision) if ":" in revision else revision
+        return self.ask(*verify, f"{named}^{{commit}}") if named else None
 
     def blob(self, name: str) -> bytes:
         return self.git("cat-file", "blob", name)

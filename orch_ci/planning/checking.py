@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from graphlib import CycleError
 
+from orch_ci.config.conformance import hold_to_schema
 from orch_ci.config.document import Document, read_document
 from orch_ci.config.globs import Globs
 from orch_ci.config.problems import Validation
 from orch_ci.config.references import check_name
-from orch_ci.config.schema import apply_schema
 from orch_ci.planning.plan import PLAN, Plan, PlanTask, Where, build_plan, covers, written_tasks
 from orch_ci.planning.safety import Schedule, ancestors, schedule
 
@@ -31,7 +31,7 @@ def check_plan(file: str, content: bytes, protected: Sequence[str], project: str
     document = read_document(file, content)
     _unwrap(document)
     if document.data is not None:
-        apply_schema(document, "plan")
+        hold_to_schema(document, "plan")
     plan = arranged = None
     if not _validation(document).errors:
         plan = build_plan(document.data)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
-from orch_ci.git.commits import move_branch, require_unused
+from orch_ci.git.commits import require_unused
 from orch_ci.git.objects import Objects
-from orch_ci.git.references import expire_reflog
+from orch_ci.git.references import BranchMover, expire_reflog
 from orch_ci.git.repository import Repository
 from orch_ci.state.layout import BRANCH
 from orch_ci.state.store import cannot_write
@@ -41,6 +41,7 @@ class GitStore(TreeStore):
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._objects = Objects(repository)
+        self._branch = BranchMover(repository, BRANCH)
         self._writable = False
 
     def forget_history(self) -> None:
@@ -49,6 +50,7 @@ class GitStore(TreeStore):
             expire_reflog(self._repository, _LOCAL)
 
     def close(self) -> None:
+        self._branch.close()
         self._objects.close()
 
     def _reading(self) -> AbstractContextManager[Tree]:
@@ -62,7 +64,7 @@ class GitStore(TreeStore):
             local = self._objects.resolve(_LOCAL)
             tree = self._tree(local)
             commit = tree.edited(plan(tree), summary, with_history=with_history)
-            if move_branch(self._repository, BRANCH, commit, local):
+            if self._branch.move(commit, local):
                 return
 
     def _tree(self, local: str | None) -> CommitTree:

@@ -12,16 +12,20 @@ from importlib import import_module
 
 PRIVATE_KEY = "Private Key"
 
+# detect-secrets takes a tenth of a second to import, so a detector is loaded when a text has one of its clues.
 _DETECTORS = {
-    "aws": "AWSKeyDetector",
-    "azure_storage_key": "AzureStorageKeyDetector",
-    "github_token": "GitHubTokenDetector",
-    "gitlab_token": "GitLabTokenDetector",
-    "pypi_token": "PypiTokenDetector",
-    "sendgrid": "SendGridDetector",
-    "slack": "SlackDetector",
-    "square_oauth": "SquareOAuthDetector",
-    "stripe": "StripeDetector",
+    "aws.AWSKeyDetector": ("aws", "a3t", "abia", "acca", "akia", "asia"),
+    "azure_storage_key.AzureStorageKeyDetector": ("accountkey=",),
+    "github_token.GitHubTokenDetector": ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"),
+    "gitlab_token.GitLabTokenDetector": (
+        *("glpat-", "gldt-", "glft-", "glsoat-", "glrt-", "glcbt-", "glimt-", "glptt-", "glagent-", "gloas-"),
+        "gr1348941",
+    ),
+    "pypi_token.PypiTokenDetector": ("pypi-",),
+    "sendgrid.SendGridDetector": ("sg.",),
+    "slack.SlackDetector": ("xox", "hooks.slack.com"),
+    "square_oauth.SquareOAuthDetector": ("sq0csp-",),
+    "stripe.StripeDetector": ("k_live_",),
 }
 # Shapes that detect-secrets lacks, or matches too loosely: it takes a key's header alone for a key.
 _OWN_SHAPES = (
@@ -49,16 +53,27 @@ class Credential:
 
 
 @cache
-def _shapes() -> list[tuple[str, re.Pattern[str]]]:
-    shapes = [(kind, re.compile(pattern)) for kind, pattern in _OWN_SHAPES]
-    for module, name in _DETECTORS.items():
-        detector = getattr(import_module(f"detect_secrets.plugins.{module}"), name)
-        shapes += [(detector.secret_type, pattern) for pattern in detector.denylist]
-    return shapes
+def _detector_shapes(name: str) -> list[tuple[str, re.Pattern[str]]]:
+    module, _, attribute = name.partition(".")
+    detector = getattr(import_module(f"detect_secrets.plugins.{module}"), attribute)
+    return [(detector.secret_type, pattern) for pattern in detector.denylist]
+
+
+@cache
+def _own_shapes() -> list[tuple[str, re.Pattern[str]]]:
+    return [(kind, re.compile(pattern)) for kind, pattern in _OWN_SHAPES]
+
+
+def _shapes(text: str) -> Iterator[tuple[str, re.Pattern[str]]]:
+    yield from _own_shapes()
+    lower = text.lower()
+    for name, clues in _DETECTORS.items():
+        if any(map(lower.__contains__, clues)):
+            yield from _detector_shapes(name)
 
 
 def find_credentials(text: str) -> Iterator[Credential]:
-    for kind, pattern in _shapes():
+    for kind, pattern in _shapes(text) if text else ():
         for match in pattern.finditer(text):
             if not _inside_a_word(text, match.start()) and not _PLACEHOLDER.search(match[0]):
                 yield Credential(kind, *match.span())

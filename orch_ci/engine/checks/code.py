@@ -2,13 +2,15 @@
 
 import re
 from itertools import groupby
+from typing import TYPE_CHECKING
 
-from pygments.lexer import Lexer
-from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Comment, String, is_token_subtype
 
 from orch_ci.git.change import ABSENT, SUBMODULE, TouchedFile
 from orch_ci.git.repository import Repository
+
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
 
 _LARGEST = 500_000  # Bytes. Anything larger is generated, and slow to lex.
 _DIRECTIVES = (Comment.Preproc, Comment.PreprocFile)  # Pygments counts #include and #[derive] as comments.
@@ -30,6 +32,8 @@ def alters_code(repository: Repository, file: TouchedFile, *, prose: bool = Fals
 
     Docstrings and messages count only with ``prose``.
     """
+    from pygments.lexers import find_lexer_class_for_filename
+
     lexer = find_lexer_class_for_filename(file.path.rpartition("/")[2])
     if not lexer or lexer.__module__.endswith(_NOT_PROGRAMS) or SUBMODULE in (file.mode, file.old_mode):
         return None
@@ -43,7 +47,7 @@ def alters_code(repository: Repository, file: TouchedFile, *, prose: bool = Fals
     return before != after
 
 
-def _code(lexer: Lexer, source: str, prose: bool) -> str:
+def _code(lexer: "Lexer", source: str, prose: bool) -> str:
     pieces = []
     for is_text, tokens in groupby(lexer.get_tokens(source), key=lambda token: is_token_subtype(token[0], String)):
         if is_text:

@@ -5,6 +5,7 @@ Every decision is taken from the recorded state, so a task that is resumed goes 
 
 import random
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from orch_ci.config.pipeline import Stage
@@ -70,12 +71,21 @@ class Scheduler:
         course = None
         while course is not self.course:  # A stage that hands its work out adds stages.
             course = self.course
-            for stage in course.pipeline.in_order:
+            for stage in self._open_stages():
                 if len(starting) < self.crew.room and self._is_due(stage) and (attempt := self._begin(stage)):
                     starting.append(attempt)
                 if self.task.stages[stage.id].state == "failed" and self.remit.runs(stage.id):
                     self._settle(stage)
         return starting
+
+    def _open_stages(self) -> Iterator[Stage]:
+        """Those that may have something to do, each judged when its turn comes. In a long pipeline they are few."""
+        for stage in self.course.pipeline.in_order:
+            runs = self.journal.task.stages
+            state = runs[stage.id].state
+            is_held = state == "pending" and stage.needs and not runs[stage.needs[-1]].is_done
+            if state not in ("success", "skipped") and not is_held:
+                yield stage
 
     def _retrying(self) -> list[str]:
         return list(filter(self.remit.runs, self.task.named("retrying")))

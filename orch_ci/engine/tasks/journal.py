@@ -11,7 +11,7 @@ from orch_ci.engine.tasks.claims import LEASE, Lease, this_runner
 from orch_ci.engine.tasks.definition import Definition
 from orch_ci.engine.tasks.grafting import graft
 from orch_ci.engine.tasks.pages import dead_letter_page, task_page
-from orch_ci.engine.tasks.results import TaskResult, Yield, describe, last_lines
+from orch_ci.engine.tasks.results import Descriptions, TaskResult, Yield, describe, last_lines
 from orch_ci.engine.tasks.task import Event, Task, apply, now, replay
 from orch_ci.state.store import EVENTS, Entry, OvertakenError
 from orch_ci.wording import series, shorten
@@ -29,8 +29,10 @@ class Journal:
         self._project = project
         self._unsaved: list[Event] = []
         self._files: dict[str, str] = {}
-        self._yields: dict[str, Yield] = {}
-        self._recorded_tails: dict[str, str] = {}
+        untouched = task.stages.keys() - {event.stage for event in task.log}  # The store has nothing of these.
+        self._yields: dict[str, Yield] = dict.fromkeys(untouched, Yield())
+        self._recorded_tails: dict[str, str] = dict.fromkeys(untouched, "")
+        self._descriptions = Descriptions()
         self._live_outputs: dict[str, dict[str, Any]] = {}
 
     @classmethod
@@ -150,7 +152,7 @@ class Journal:
 
     def _entry(self) -> Entry:
         task, definition = self.task, self.task.definition
-        result = describe(task, self.yield_of, self._recorded_tail)
+        result = describe(task, self.yield_of, self._recorded_tail, self._descriptions)
         seen = task.events - len(self._unsaved)
         dead_letters: dict[str, str | None] = {}
         if task.state == "dead_letter":

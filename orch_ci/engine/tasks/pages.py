@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -79,9 +80,30 @@ def seal(body: str) -> str:
 
 def _page(template: str, front_matter: dict[str, Any], **context: Any) -> str:
     body = render(template, context)
-    plain = {key: list(value) if isinstance(value, tuple) else value for key, value in front_matter.items()}
-    plain[SEAL] = seal(body)
-    header = yaml.dump(
-        plain, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=1 << 20
-    )
+    header = "".join(_entry(key, value) for key, value in {**front_matter, SEAL: seal(body)}.items())
     return f"---\n{header}---\n\n{body}"
+
+
+def _entry(key: str, value: Any) -> str:
+    """A page is written at every transition, and lists every stage. So YAML spells each name only once."""
+    if not isinstance(value, list | tuple):
+        return _scalar_entry(key, value)
+    if all(isinstance(each, str) for each in value):
+        return f"{key}: [{', '.join(map(_item, value))}]\n"
+    return _dump({key: list(value)}, None)
+
+
+@lru_cache(maxsize=100, typed=True)
+def _scalar_entry(key: str, value: object) -> str:
+    return _dump({key: value}, False)
+
+
+@lru_cache(maxsize=5000)
+def _item(text: str) -> str:
+    return _dump([text], True).strip()[1:-1]
+
+
+def _dump(data: object, inline: bool | None) -> str:
+    return yaml.dump(
+        data, Dumper=_Dumper, sort_keys=False, default_flow_style=inline, allow_unicode=True, width=1 << 20
+    )

@@ -11,6 +11,7 @@ from orch_ci.engine.tasks.task import Task
 from orch_ci.outcomes import SEVERITIES, ErrorKind, Finding, Usage
 from orch_ci.routing.route import Route
 
+_HELD_UP = ("failed", "dead_letter", "waiting")
 _TAIL_LINES = 40
 _TAIL_CHARACTERS = 4000
 
@@ -80,18 +81,21 @@ def describe(
     task: Task,
     yield_of: Callable[[str], Yield] = lambda _: Yield(),
     log_of: Callable[[str], str] = lambda _: "",
+    known: "Descriptions | None" = None,
 ) -> TaskResult:
     definition = task.definition
     # A stage that has been sent back keeps its yield, as feedback, but that is no longer its result.
-    yields = {name: yield_of(name) if run.last else Yield() for name, run in task.stages.items()}
+    nothing, known = Yield(), known or Descriptions()
+    yields = {name: yield_of(name) if run.last else nothing for name, run in task.stages.items()}
     stages = tuple(
-        describe_stage(task, stage, yields[stage.id], log_of(stage.id) if task.stages[stage.id].last else "")
+        known.describe(task, stage, yields[stage.id], log_of(stage.id) if task.stages[stage.id].last else "")
         for stage in task.outline
     )
     # A gate that has ruled speaks for its reviewers; any other stage's units speak for it.
     heard = {need for stage in stages if stage.kind == "review" and yields[stage.id].outputs for need in stage.needs}
     findings = (finding for name, each in yields.items() if name not in heard for finding in each.findings)
-    joined = {stage.id for stage in stages if any(need.startswith(f"{stage.id}#") for need in stage.needs)}
+    giving = [stage for stage in stages if yields[stage.id].outputs]
+    joined = {stage.id for stage in giving if any(need.startswith(f"{stage.id}#") for need in stage.needs)}
     phases = _phases(task)
     written = {name: run for name, run in task.stages.items() if "#" not in name}
     current = task.named("running", "retrying", "waiting") or task.named("failed")
@@ -116,7 +120,7 @@ def describe(
         retry_count=task.retry_count,
         warnings=warnings(task),
         findings=tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))),
-        merged=merge({name: given.outputs for name, given in yields.items() if name not in joined}),
+        merged=merge({name: given.outputs for name, given in yields.items() if given.outputs and name not in joined}),
         completed_subtasks=tuple(each.task_id for each in definition.subtasks if task.stages[each.stage].is_done),
         branch=definition.branch if has_commits else None,
         original_task_id=definition.original_task_id,
@@ -146,7 +150,7 @@ def _current_phase(phases: dict[str, StageState]) -> int:
 def describe_stage(task: Task, stage: Outline, given: Yield, log: str) -> StageResult:
     run = task.stages[stage.id]
     summary = run.last.cause if run.last else ""
-    if run.state == "pending" and task.state in ("failed", "dead_letter", "waiting"):
+    if run.state == "pending" and task.state in _HELD_UP:
         missed = sorted(stage.needs, key=lambda need: task.stages[need].state != "failed")
         summary = next((f"not run: it needs {need}" for need in missed if not task.stages[need].is_done), "")
     return StageResult(
@@ -165,6 +169,21 @@ def describe_stage(task: Task, stage: Outline, given: Yield, log: str) -> StageR
         usage=run.usage,
         log=last_lines(log),
     )
+
+
+class Descriptions:
+    """A task is described at every transition, which changes few of its stages."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[object, StageResult]] = {}
+
+    def describe(self, task: Task, stage: Outline, given: Yield, log: str) -> StageResult:
+        if task.state in _HELD_UP:  # Then what is said of one stage depends on the others.
+            return describe_stage(task, stage, given, log)
+        grounds, last = (stage, task.stages[stage.id], given.outputs, log), self._last.get(stage.id)
+        if not last or last[0] != grounds:
+            last = self._last[stage.id] = grounds, describe_stage(task, stage, given, log)
+        return last[1]
 
 
 def warnings(task: Task) -> tuple[str, ...]:
