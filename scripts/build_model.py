@@ -12,9 +12,6 @@ from orch_ci.config.commit_model import NAME, encode_model
 from orch_ci.routing.model.rows import read_example_rows
 from orch_ci.routing.model.training import GENERAL, NOTHING, train
 
-# Every commit hook reads the file, and a repository's own has to hold all of it and more.
-ROOM_BYTES = 400_000
-
 
 @click.command(help=__doc__)
 @click.argument("corpora", nargs=-1, required=True)
@@ -24,9 +21,10 @@ def main(corpora: tuple[str, ...], output: Path) -> None:
     repos = {example.repo for example in examples}
     if len(repos) < GENERAL.fewest_repos:
         raise click.UsageError(f"The rows name {len(repos)} repositories. Give {GENERAL.fewest_repos} or more.")
-    with click.progressbar(length=GENERAL.passes, label=f"{len(examples):,} commits, {len(repos)} repositories") as bar:
+    label = f"{len(examples):,} commits, {len(repos)} repositories"
+    with click.progressbar(length=2 * GENERAL.passes, label=label) as bar:
         model = train(NOTHING, examples, GENERAL, lambda: bar.update(1))
-    output.write_bytes(encode_model(model, ROOM_BYTES))
+    output.write_bytes(encode_model(model))
 
 
 if __name__ == "__main__":

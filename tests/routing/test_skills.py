@@ -58,7 +58,7 @@ def test_a_run_uses_the_nearest_type_and_a_stored_task_gives_the_same_skill(repo
     repo.agent("cat > $NOTES/prompt; echo done")
     task = repo.run_own("Fix the page", "--category", "research")
     assert repo.json("skill", task["task_id"]) == {"skill": task["skill"], "strategy": "category"}
-    assert "Begin with the question" in (repo.notes / "prompt").read_text()
+    assert (DEFAULTS / "skills/ct-research-agent/SKILL.md").read_text().strip() in (repo.notes / "prompt").read_text()
     assert repo.json("skill", task["task_id"], "--skill", "mine")["strategy"] == "override"
     assert "no task" in repo.error("skill", "zzzzzz", exits=4)
 

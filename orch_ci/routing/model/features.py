@@ -69,6 +69,7 @@ class PathFeatures(NamedTuple):
     kind: str
     name: str
     extension: str
+    top: str
     words: frozenset[str]
 
 
@@ -77,14 +78,15 @@ def features(subject: str, body: str, edits: Sequence[Edit]) -> list[Group]:
     subject, body = subject[:_MOST_CHARACTERS], body[:_MOST_CHARACTERS].lower()
     statuses = tuple([status for status, _ in edits])
     paths = [path_features(path) for _, path in edits]
-    kinds, names, extensions, path_words = zip(*paths, strict=True) if paths else ((), (), (), ())
+    kinds, names, extensions, tops, path_words = zip(*paths, strict=True) if paths else ((),) * 5
     outline, kinds_of_edit = _outline(statuses, kinds)
     words, in_paths = subject_words(subject), set().union(*path_words)
     closes = [f"closes:{verb}" for verb in _CLOSES.findall(f"{subject.lower()} {body}")]
     whole = {*word_features(words, set(kinds)), *_manner(subject, words, in_paths), *outline, *closes}
+    whole.update(in_every_path(frozenset.intersection(*path_words)) if paths else ())
     prose = set(map(_body_feature, _WORD.findall(_NOT_PROSE.sub("", body) if ":" in body else body)))
     # These are scaled down, so that a long body or a commit of many files does not drown the subject.
-    shared = (prose, kinds_of_edit, set(names), set(extensions), in_paths)
+    shared = (prose, kinds_of_edit, set(names), set(extensions), set(tops), in_paths)
     return [(whole, 1.0), *[(group, len(group) ** -0.5) for group in shared if group]]
 
 
@@ -123,6 +125,11 @@ def _manner(subject: str, words: list[str], in_paths: set[str]) -> list[str]:
 
 
 @_remembered
+def in_every_path(words: frozenset[str]) -> list[str]:
+    return [f"every-{word}" for word in words]
+
+
+@_remembered
 def _body_feature(word: str) -> str:
     return f"body:{stem(word)}"
 
@@ -134,7 +141,8 @@ def path_features(path: str) -> PathFeatures:
     name_rank, name_words = _read_name(name)
     kind = _KIND_NAMES[min(folder_rank, name_rank)]
     name = name if name.isprintable() else ""
-    return PathFeatures(kind, f"file:{name}", f"extension:{name.rpartition('.')[2]}", folder_words | name_words)
+    extension, top = name.rpartition(".")[2], folder.partition("/")[0] if folder.isprintable() else ""
+    return PathFeatures(kind, f"file:{name}", f"extension:{extension}", f"top:{top}", folder_words | name_words)
 
 
 def _read_part(patterns: list[re.Pattern[str]], part: str) -> tuple[int, frozenset[str]]:

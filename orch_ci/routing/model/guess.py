@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from orch_ci.config.commit_model import LABELS, CommitModel
 from orch_ci.routing.model.examples import Sample
-from orch_ci.routing.model.features import path_features, stem, subject_words, word_features
+from orch_ci.routing.model.features import in_every_path, path_features, stem, subject_words, word_features
 
 SURE = 0.8
 LIKELY = 0.65
@@ -32,11 +32,12 @@ class Guess(Struct, frozen=True):
     @property
     def paths(self) -> list[str]:
         """The paths that speak most for the label."""
+        edits = [(status, path, path_features(path)) for status, path in self.sample.edits]
+        shared = in_every_path(frozenset.intersection(*(of.words for _, _, of in edits))) if edits else []
         return self._strongest(
             {
-                path: [f"kind:{of.kind}", f"edit:{status} {of.kind}", of.name, of.extension, *of.words]
-                for status, path in self.sample.edits
-                for of in [path_features(path)]
+                path: [f"kind:{of.kind}", f"edit:{status} {of.kind}", of.name, of.extension, of.top, *of.words, *shared]
+                for status, path, of in edits
             }
         )
 

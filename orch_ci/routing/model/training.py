@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from operator import mul
+from statistics import fmean
 
 from orch_ci.config.commit_model import LABELS, UNIT, CommitModel
 from orch_ci.routing.model.examples import Example
@@ -20,12 +21,15 @@ class Recipe:
     passes: int
     step: float
     rarity: float  # 0 weighs all examples alike; 1 would weigh all labels alike.
-    fewest_repos: int  # A feature that few repositories have is their jargon.
-    habit: float  # How far a repository's liking for a label is put down to habit, and not learned.
+    recency: float = 0  # The logarithm of how much more the last example weighs than the first.
+    habit: float = 0  # How far a repository's liking for a label is put down to habit, and not learned.
+    fewest_repos: int = 1  # A feature that few repositories have is their jargon.
+    most_features: int | None = None  # The most telling are kept, and trained anew without the rest.
 
 
-GENERAL = Recipe(passes=3, step=0.06, rarity=0.25, fewest_repos=4, habit=0.7)
-OWN = Recipe(passes=4, step=0.035, rarity=0.15, fewest_repos=1, habit=0)
+# Every commit hook reads the shipped file, and a repository's own has to hold all of it and more.
+GENERAL = Recipe(passes=6, step=0.035, rarity=0.18, habit=1, fewest_repos=10, most_features=8000)
+OWN = Recipe(passes=4, step=0.03, rarity=0.15, recency=2)
 NOTHING = CommitModel({})
 _SMOOTHING_COMMITS = 30
 
@@ -36,6 +40,11 @@ class _Correction:
 
     weights: list[float]
     squared_errors: float = 0.3
+
+    @property
+    def influence(self) -> float:
+        """A small weight that most commits meet matters more than a large one that few do."""
+        return (max(self.weights) - min(self.weights)) * math.sqrt(self.squared_errors)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,23 +62,37 @@ def train(
     """The same examples in the same order give the same model."""
     described = [example.sample.features for example in examples]
     names = _widespread(zip(examples, described, strict=True), recipe.fewest_repos)
+    corrections = _fit(base, examples, described, names, recipe, after_pass)
+    if recipe.most_features:
+        names = sorted(corrections, key=lambda name: (-corrections[name].influence, name))[: recipe.most_features]
+        corrections = _fit(base, examples, described, names, recipe, after_pass)
+    return _corrected(base, corrections)
+
+
+def _fit(
+    base: CommitModel,
+    examples: Sequence[Example],
+    described: Sequence[list[Group]],
+    names: Iterable[str],
+    recipe: Recipe,
+    after_pass: Callable[[], None],
+) -> dict[str, _Correction]:
     corrections = {name: _Correction([0.0] * len(LABELS)) for name in names}
-    importance = _importance(examples, recipe.rarity)
     likings = _likings(examples)
     lessons = []
-    for example, groups in zip(examples, described, strict=True):
+    for example, groups, importance in zip(examples, described, _importance(examples, recipe), strict=True):
         known = [(name, value) for group, value in groups for name in sorted(group) if name in corrections]
         own, values = [corrections[name] for name, _ in known], [value for _, value in known]
         scores = zip(base.scores(groups), likings[example.repo], strict=True)
         start = [score + recipe.habit * liking for score, liking in scores]
-        lessons.append(_Lesson(LABELS.index(example.label), importance[example.label], start, own, values))
+        lessons.append(_Lesson(LABELS.index(example.label), importance, start, own, values))
     shuffler = random.Random(0)
     for _ in range(recipe.passes):
         shuffler.shuffle(lessons)
         for lesson in lessons:
             _study(lesson, recipe.step)
         after_pass()
-    return _corrected(base, corrections)
+    return corrections
 
 
 def _study(lesson: _Lesson, step: float) -> None:
@@ -94,11 +117,15 @@ def _widespread(described: Iterable[tuple[Example, list[Group]]], fewest_repos: 
     return [name for name in repos if len(repos[name]) >= fewest_repos]
 
 
-def _importance(examples: Sequence[Example], rarity: float) -> dict[str, float]:
-    """By label, and 1 on average."""
+def _importance(examples: Sequence[Example], recipe: Recipe) -> list[float]:
+    """For each example, and 1 on average."""
     counts = Counter(example.label for example in examples)
-    mean = sum(count ** (1 - rarity) for count in counts.values()) / len(examples)
-    return {label: count**-rarity / mean for label, count in counts.items()}
+    weights = [
+        counts[example.label] ** -recipe.rarity * math.exp(recipe.recency * at / len(examples))
+        for at, example in enumerate(examples)
+    ]
+    mean = fmean(weights)
+    return [weight / mean for weight in weights]
 
 
 def _likings(examples: Sequence[Example]) -> dict[str, list[float]]:
