@@ -1,8 +1,10 @@
 import json
+import re
 
 import pytest
 
 from tests.support.repo import stage, states
+from tests.support.terminal import at_a_terminal
 
 SECURITY = {"agent": "ciso", "focus": "security", "weight": 0.8}
 DESIGN = {"agent": "vp-architecture", "focus": "architecture", "weight": 0.7}
@@ -79,3 +81,11 @@ def test_reviewers_sit_on_different_back_ends(repo, prefers, seats):
     approves = {"command": ["echo", '{"approved": true}']}
     repo.configure(backends={"one": approves, "two": approves}, agents={"default": ["one", "two"]})
     assert [each["backend"] for each in repo.run_own()["stages"]] == [*seats, None]
+
+
+def test_a_person_sees_reviewers_who_disagree_side_by_side_and_may_accept(repo):
+    panel(repo, {"ciso": verdict(3, False, assessment="Unsafe."), "vp-architecture": verdict(9, assessment="Tidy.")})
+    with at_a_terminal(repo, "run", "--pipeline", "own") as screen:
+        screen.answer("gate did not approve. What now? (accept, abort)", "accept")
+        assert screen.finish() == 0
+    assert re.search(r"Unsafe\..*│.*Tidy\.", screen.text)

@@ -1,6 +1,7 @@
 """Bring this machine's record and origin's level, task by task.
 
 Where two copies of a task are apart, origin's keeps the id, since others may know it by that, and ours gets a new one.
+But jobs that each ran a unit of their own are joined.
 """
 
 import hashlib
@@ -97,7 +98,9 @@ class Exchange:
                 joined = None if pruned or not copy else self._joined(copy, examine(ours))
                 if not self._make_way(task_id, None if pruned else theirs, joined):
                     return None
-                ours, copy = Dossier(task_id), joined or copy
+                if joined:
+                    return None
+                ours = Dossier(task_id)
             if copy and (entry := copy.entry_onto(ours)):
                 return copy.task, entry
         return None
@@ -126,16 +129,15 @@ class Exchange:
         return theirs.grafted(ours, self.project.repository)
 
     def _make_way(self, task_id: str, rival: Dossier | None, joined: Copy | None) -> bool:
-        """Remove our copy. Unless it lives on in ``joined``, a rival's gets a new id. Never from under a runner."""
+        """Remove our copy. If it has a rival, it lives on in ``joined`` or under a new id. Never under a runner."""
 
         def refuse() -> NoReturn:
             raise _RunningError
 
         try:
             with nullcontext() if self.is_the_runner else self.project.local.sole_runner(task_id, refuse):
-                if joined:
-                    commits.release_branch(self.project.repository, read_task(self._store, task_id))
-                    self._store.remove([task_id])
+                if rival and joined:
+                    self._replace(examine(self._store.dossier(task_id)), rival, joined)
                     return True
                 if rival:
                     self._keep_aside(examine(self._store.dossier(task_id)), rival)
@@ -150,6 +152,17 @@ class Exchange:
             )
             return False
         return True
+
+    def _replace(self, ours: Copy, rival: Dossier, joined: Copy) -> None:
+        """A store cannot rewrite a log in one step, so a spare copy stands by in case we are cut off."""
+        spare, task_id = ours.renamed(rival), ours.task.id
+        self._store.append(*filter(None, [spare.entry_onto(self._store.dossier(spare.task.id))]))
+        commits.release_branch(self.project.repository, ours.task)
+        self._store.remove([task_id])
+        self._store.append(*filter(None, [joined.entry_onto(Dossier(task_id))]))
+        self._store.remove([spare.task.id])
+        self.tally.received.append(task_id)
+        self._fetch_commits([joined.task] if commits.has_own_commits(joined.task) else [])
 
     def _keep_aside(self, ours: Copy, rival: Dossier) -> None:
         kept, local = ours.renamed(rival), self.project.local

@@ -87,7 +87,9 @@ def test_a_retry_starts_clean_on_the_next_back_end_and_is_told_what_went_wrong(r
     task = repo.run_own("Fix it")
     assert repo.git("diff", "--name-only", "main", task["branch"]) == "whole.py"
     assert (stage(task, "implement")["backend"], task["retry_count"]) == ("second", 1)
-    assert "transient_error: the back end first exited with 75\nrate limited" in (repo.notes / "prompt").read_text()
+    prompt = (repo.notes / "prompt").read_text()
+    assert "transient_error: the back end first exited with 75" in prompt
+    assert "\nrate limited\n" in prompt
 
 
 def looping(repo, loop=None, implement=None, review='{"approved": false, "score": 4}'):

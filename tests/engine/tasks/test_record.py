@@ -21,7 +21,7 @@ def test_a_run_leaves_a_task_file_an_event_log_and_outputs(repo):
     repo.pipeline({"id": "a", "run": 'echo \'{"size": 3}\' > "$ORCH_OUTPUT"'}, {"id": "b", "run": "true"})
     task = repo.run_own()
     header, body = page(repo, task)
-    assert list(header) == FRONT_MATTER.split()
+    assert list(header) == [*FRONT_MATTER.split(), "checksum"]
     assert header["entity_name"] == f"session.current.task.{task['task_id'][5:11]}"
     assert (header["state"], header["stages_completed"], header["stages_remaining"]) == ("success", ["a", "b"], [])
     assert "## Task Description\n\n```text\nSay hello\n```" in body
