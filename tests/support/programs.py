@@ -1,4 +1,4 @@
-"""The real agent programs that scripts/tools/agents.sh installs, signed in to a scripted model with dummy keys."""
+"""The real agent programs that scripts/tools/agents.sh installs, pointed at a scripted model."""
 
 import os
 from contextlib import contextmanager
@@ -29,4 +29,4 @@ def offline(repo):
     """The same repository, in which orch-ci reaches nothing but the scripted model; and that model."""
     with loopback_only() as network, scripted_model(network) as model:
         repo.configure(backends=backend_settings(model.url))
-        yield replace(repo, launcher=(*network.enter, "env", *(f"{name}={key}" for name, key in KEYS.items()))), model
+        yield replace(repo, launcher=network.enter), model

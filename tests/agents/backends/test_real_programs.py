@@ -1,6 +1,7 @@
 """Each vendor's own program, run by orch-ci against a scripted model."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -8,11 +9,16 @@ from tests.support.model import INPUT_TOKENS, OUTPUT_TOKENS, Read, Refuse, Say, 
 from tests.support.programs import KEYS, PROGRAMS, offline
 from tests.support.repo import stage
 
-pytestmark = [pytest.mark.real, pytest.mark.parametrize("program", PROGRAMS)]
+pytestmark = pytest.mark.real
 
 IMPLEMENT = {"id": "work", "agent": "senior-dev", "mode": "agent", "outputs": ["code_changes"]}
 REVIEW = {"id": "work", "agent": "code-reviewer", "mode": "plan"}
 APPROVAL = answer(approved=True, score=9, assessment="Fine.", issues=[], blocking_issues=[])
+
+
+@pytest.fixture(params=PROGRAMS)
+def program(request):
+    return request.param
 
 
 @pytest.fixture
@@ -20,11 +26,12 @@ def play(repo, program):
     """Run one stage, in which the model takes these steps. ``play.heard`` is then all that the model was sent."""
     with offline(repo) as (inside, model):
 
-        def run(role, *steps, request="Add a greeting", exits=0, **keys):
+        def run(role, *steps, request="Add a greeting", keys=KEYS, exits=0):
             model.script = lambda _: steps
-            repo.pipeline({**role, **keys}, max_retries=0)
+            repo.pipeline(role, max_retries=0)
+            env = {**keys, "GITHUB_TOKEN": "forge-token-1"}
             work = [request] if role is IMPLEMENT else []
-            task = inside.run_own(*work, "--backend", program, exits=exits, env={"GITHUB_TOKEN": "forge-token-1"})
+            task = inside.run_own(*work, "--backend", program, exits=exits, env=env)
             run.requests = model.requests
             run.heard = "\n".join(each.text for each in model.requests)
             return task
@@ -37,13 +44,16 @@ def test_an_implementer_edits_and_runs_commands(repo, play, program):
     task = play(
         IMPLEMENT,
         Write("src/greeting.py", "HELLO = 1\n"),
+        Write("package.json", "{}\n"),
         Shell("echo built > built.txt; env"),
         answer(summary="Greeted."),
         request=request,
     )
-    assert repo.git("diff", "--name-only", "main", task["branch"]).split() == ["built.txt", "src/greeting.py"]
+    changed = repo.git("diff", "--name-only", "main", task["branch"])
+    build_files = [] if program == "gemini" else ["package.json"]  # It edits one only with a person's consent.
+    assert changed.split() == ["built.txt", *build_files, "src/greeting.py"]
     assert repo.git("show", f"{task['branch']}:src/greeting.py") == "HELLO = 1"
-    assert stage(task, "work")["summary"] == "2 files changed; Greeted."
+    assert stage(task, "work")["summary"].endswith("files changed; Greeted.")
     assert request in play.requests[0].text
     assert task["usage"]["input_tokens"] == INPUT_TOKENS * len(play.requests)
     assert task["usage"]["output_tokens"] == OUTPUT_TOKENS * len(play.requests)
@@ -53,6 +63,13 @@ def test_an_implementer_edits_and_runs_commands(repo, play, program):
     assert "ORCH_TASK_ID=" in play.heard
     assert [secret for secret in [*KEYS.values(), "forge-token-1"] if secret in play.heard] in ([], [own_key])
     assert (own_key in play.heard) == (program in ("claude", "opencode"))
+
+
+def test_it_can_write_a_team_beside_the_files_that_are_set_aside(repo, play):
+    repo.commit("Add a role", {".opencode/agents/ciso.md": "Guard the till.\n"})
+    repo.configure(protected_paths=[])
+    task = play(IMPLEMENT, Write(".opencode/agents/dev-shop.md", "Own the shop.\n"), answer(summary="Done."))
+    assert repo.git("diff", "--name-status", "main", task["branch"]) == "A\t.opencode/agents/dev-shop.md"
 
 
 def test_a_reviewer_reads_and_cannot_write(repo, play):
@@ -145,3 +162,24 @@ def test_a_prompt_of_300_kb_arrives_whole(repo, play):
     repo.write({".claude/agents/code-reviewer.md": instructions})
     play(REVIEW, APPROVAL)
     assert instructions.strip() in play.requests[0].text
+
+
+SIGNED_IN = {
+    "claude": {
+        ".claude.json": {},
+        ".claude/.credentials.json": {
+            "claudeAiOauth": {"accessToken": "dummy-own", "expiresAt": 2**42, "scopes": ["user:inference"]}
+        },
+    },
+    "codex": {".codex/auth.json": {"OPENAI_API_KEY": "dummy-own"}},
+    "opencode": {".local/share/opencode/auth.json": {"anthropic": {"type": "api", "key": "dummy-own"}}},
+}
+
+
+@pytest.mark.parametrize("program", SIGNED_IN)
+def test_without_a_key_the_users_own_sign_in_serves(play, program):
+    for name, content in SIGNED_IN[program].items():
+        (Path.home() / name).parent.mkdir(parents=True, exist_ok=True)
+        (Path.home() / name).write_text(json.dumps(content))
+    play(REVIEW, APPROVAL, keys={})
+    assert "dummy-own" in str(play.requests[0].headers)
