@@ -8,6 +8,7 @@ from pathlib import Path
 from orch_ci.agents.team import AGENT_FOLDERS, Team, is_member, read_team
 from orch_ci.bundled import DEFAULTS
 from orch_ci.config.files import read_bounded
+from orch_ci.system.text import as_written
 
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n.*?^---[ \t]*$", re.S | re.M)
 _SKILL_FOLDERS = (".claude/skills", ".opencode/skills", ".cursor/skills")
@@ -52,10 +53,6 @@ class Instructions:
         """One of these files is often a link to the other, and is then given once."""
         texts = (_first([self.root / folder], name) for folder in ("", project) for name in _STANDARDS)
         return "\n\n".join(dict.fromkeys(text.strip() for text in texts if text))
-
-
-def as_written(content: bytes) -> str:
-    return re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", errors="replace"))
 
 
 def body_of(text: str | None) -> str | None:

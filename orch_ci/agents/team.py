@@ -15,7 +15,7 @@ _KINDS = ("dev-", "devops", "reviewer-", "qa-", "sme-")
 MEMBER_FILES = tuple(f"/{folder}/{kind}*.md" for folder in AGENT_FOLDERS for kind in (*_KINDS, "tech-lead"))
 _OPERATIONS = ("Dockerfile*", "{docker-compose*,compose}.{yml,yaml}", "*.tf", "{deploy,infra,helm,k8s,terraform}/")
 # By lines and not as YAML, which front matter often is not: "scope: *.py" is an alias to a parser.
-_SCOPE_KEY = re.compile(r"^(?:file[_ -]?)?(?:scopes?|paths|files|globs|owns):(.*(?:\n[ \t]*-.*)*)", re.I | re.M)
+_SCOPE_KEY = re.compile(r"^(?:file[_ -]?)?(?:scopes?|paths|files|globs|owns):(.*(?:\n[ \t]*-(?!-).*)*)", re.I | re.M)
 _SCOPE_SECTION = re.compile(r"^#+ (?:your )?(?:file )?(?:scope|files|ownership)\b.*\n((?:(?!#).*\n?)*)", re.I | re.M)
 _GLOB = re.compile(r"(?:\{[^{}\s]*\}|[^\s,\[\]{}\"'`])+")
 

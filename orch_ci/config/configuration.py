@@ -15,10 +15,11 @@ from orch_ci.config.conformance import hold_to_schema
 from orch_ci.config.document import Document, read_document
 from orch_ci.config.files import Kind, SourceFile, bundled_data
 from orch_ci.config.pipeline import CODE_CHANGES, Pipeline, Stage, build_pipeline
-from orch_ci.config.problems import Validation
+from orch_ci.config.problems import Problem, Validation
 from orch_ci.config.settings import Settings, build_settings
 from orch_ci.config.skills import SkillRules, build_skill_rules, dispatch_matrix_alone
 from orch_ci.config.table import Table, build_table, bundled_table
+from orch_ci.system.text import as_written
 
 
 @dataclass(frozen=True)
@@ -104,8 +105,10 @@ def _read(file: SourceFile) -> Document | None:
     if file.kind == "model":
         return read_model(file.label, file.content)
     # Many programs have a manifest.json. Only one with a dispatch matrix is meant for us.
-    if file.kind == "manifest" and b"dispatch_matrix" not in file.content.replace(b"\0", b""):
-        return None
+    if file.kind == "manifest" and "dispatch_matrix" not in (text := as_written(file.content)):
+        message = "the file is empty\nIt is ignored. Fill it in, or delete it."
+        blank = Document(file.label, problems=[Problem(file.label, 1, 1, "warning", "empty-file", message)])
+        return None if text.strip() else blank
     document = read_document(file.label, file.content)
     if file.kind == "manifest" and document.data is not None:
         if not isinstance(document.data, dict) or "dispatch_matrix" not in document.data:

@@ -1,6 +1,7 @@
 """One YAML or JSON file as plain data that remembers where each value stood."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,7 @@ import yaml
 
 from orch_ci.config.files import MAX_BYTES
 from orch_ci.config.problems import Level, Problem
+from orch_ci.system.text import as_written
 
 MAX_DEPTH = 50
 MAX_NODES = 100_000
@@ -16,6 +18,9 @@ _TOO_DEEP = f"the file is nested over {MAX_DEPTH} levels deep"
 
 Where = Sequence[str | int]
 _Loader: type[yaml.SafeLoader] = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# Both are blanked, so that every line keeps its number. The first comes with a file pasted from a chat or a README.
+_FENCE = re.compile(r"\A(\n*)```\w* *(\n.*\n)```\s*\Z", re.S)
+_JSON_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*"?)|(?<![^\s,{}\[\]"])(?://.*|/\*(?s:.*?)(?:\*/|\Z))')
 _TAG = "tag:yaml.org,2002:"
 _DATA_TAGS = {_TAG + name for name in ("map", "seq", "str", "int", "float", "bool", "null")}
 # A key with nothing after it is as good as absent, except where null has a meaning of its own.
@@ -64,35 +69,37 @@ def read_document(file: str, content: bytes) -> Document:
     try:
         if len(content) > MAX_BYTES:
             raise _RefusedError(None, "too-large", "the file is over 1 MiB\nSplit it, or take out what is unused.")
-        _parse(document, _as_yaml(content) if file.endswith(".json") else content)
+        text = _FENCE.sub(r"\1\2", as_written(content, "strict"))
+        _parse(document, _as_yaml(text) if file.endswith(".json") else text)
     except _RefusedError as refusal:
         document.report_at(*refusal.args)
     except yaml.MarkedYAMLError as error:
-        document.report_at(*_explain(error, content))
-    except yaml.reader.ReaderError as error:
-        line = content.count(b"\n", 0, error.position)
+        document.report_at(*_explain(error, text))
+    except (yaml.reader.ReaderError, UnicodeDecodeError) as error:
+        before = content[: error.start] if isinstance(error, UnicodeDecodeError) else text.encode()[: error.position]
         message = f"the file is not readable text: {error.reason}\nSave it as UTF-8."
-        document.report_at(yaml.Mark(file, 0, line, 0, None, 0), "encoding", message)
+        document.report_at(yaml.Mark(file, 0, before.count(b"\n"), 0, None, 0), "encoding", message)
     return document
 
 
-def _as_yaml(content: bytes) -> bytes:
-    """JSON is YAML, but for characters escaped as surrogate pairs. Only a file with those is written anew."""
+def _as_yaml(text: str) -> str:
+    """JSON is YAML, but for its comments and for characters escaped as surrogate pairs."""
+    text = _JSON_COMMENT.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
+    if "\\ud" not in text.lower():
+        return text
     try:
-        data = json.loads(content)
+        return json.dumps(json.loads(text), indent=2, ensure_ascii=False).encode(errors="replace").decode()
     except (ValueError, RecursionError):
-        return content
-    awkward = b"\\ud" in content.lower()
-    return json.dumps(data, indent=2, ensure_ascii=False).encode(errors="replace") if awkward else content
+        return text
 
 
-def _parse(document: Document, content: bytes) -> None:
+def _parse(document: Document, content: str) -> None:
     _refuse_excess(content)
     roots = [node for node in yaml.compose_all(content, _Loader) if node.tag != _TAG + "null"]
     if roots[1:]:
         raise _RefusedError(roots[1].start_mark, "syntax", "a second document starts here\nRemove the --- above.")
     if not roots:
-        raise _RefusedError(None, "empty-file", "the file is empty\nFill it in, or delete it to use the default.")
+        raise _RefusedError(None, "empty-file", "the file is empty\nFill it in, or delete it.")
     root = roots[0]
     for node in _nodes(root, set(), document.aliased):
         _tidy(node, document)
@@ -103,7 +110,7 @@ def _parse(document: Document, content: bytes) -> None:
         raise _RefusedError(None, "syntax", f"a value cannot be read: {error}\nPut it in quotes.") from None
 
 
-def _refuse_excess(content: bytes) -> None:
+def _refuse_excess(content: str) -> None:
     """Measure the stream of events, so that nothing too deep or too large is ever built."""
     anchors: dict[str | None, tuple[int, int]] = {}  # The size and the height of what each stands for.
     opened: list[tuple[str | None, int, int]] = []  # Anchor, nodes before it, deepest level before it.
@@ -171,17 +178,19 @@ def _without_blanks(value: Any) -> Any:
     return value
 
 
-def _explain(error: yaml.MarkedYAMLError, content: bytes) -> tuple[Any, str, str]:
+def _explain(error: yaml.MarkedYAMLError, content: str) -> tuple[Any, str, str]:
     mark = error.problem_mark or error.context_mark
-    lines = content.replace(b"\0", b"").splitlines()
-    line = lines[mark.line] if mark and mark.line < len(lines) else b""
-    if b"\t" in line[: len(line) - len(line.lstrip())]:
+    lines = content.split("\n")
+    line = lines[mark.line] if mark and mark.line < len(lines) else ""
+    if "\t" in line[: len(line) - len(line.lstrip())]:
         return mark, "tab-indent", "a tab is used as indentation\nYAML allows only spaces there."
     said = f"{error.context or ''} {error.problem or ''}"
     if "nesting depth" in said:  # The parser reads ahead, and can meet its own limit before we meet ours.
         return mark, "too-deep", _TOO_DEEP
     advice = "Check the indentation, brackets and quotes from here upward."
-    if "alias" in said:
+    if line.lstrip().startswith("```"):
+        advice = "This is a Markdown fence. Keep only what stands inside it."
+    elif "alias" in said:
         advice = "Put a value that starts with * in quotes."
     elif "mapping values" in said:
         advice = 'Put a value that holds ": " in quotes, or check the indentation.'

@@ -1,6 +1,7 @@
 """Say how a document breaks its JSON Schema, as a person would."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
@@ -20,6 +21,7 @@ _TYPES = {
     "object": "a mapping",
     "string": "text",
 }
+_UNQUOTED = {"integer": r"-?\d+", "number": r"-?\d+(\.\d+)?", "boolean": "true|false"}
 _BOUNDS = {"minimum": "at least", "maximum": "at most", "exclusiveMinimum": "above"}
 _UNKNOWN_KEY = "unknown-key"
 
@@ -102,6 +104,8 @@ def _describe(error: ValidationError, where: Where) -> tuple[str, str]:
 def _how(value: Any, types: list[str]) -> str:
     if "array" in types and isinstance(value, str):
         return f": [{shorten(value, 40)}]"
+    if isinstance(value, str) and any(re.fullmatch(_UNQUOTED.get(each, "(?!)"), value.strip()) for each in types):
+        return ": take the quotes off"
     if "string" in types and isinstance(value, bool | int | float):
         return ": put it in quotes"
     return ""

@@ -52,8 +52,8 @@ class Draft(Struct, frozen=True):
     def message(self) -> str:
         """As git will store it; empty if git will give up, as it does on a template that nobody filled in."""
         message = self._cleaned(self.text)
-        unwritten = re.fullmatch(r"(Signed-off-by: .*|\n)*", message.removeprefix(self._cleaned_template))
-        return "" if unwritten else message
+        written = filter(None, message.removeprefix(self._cleaned_template).split("\n"))
+        return "" if all(line.startswith("Signed-off-by: ") for line in written) else message
 
     def set_trailers(self, trailers: dict[str, str]) -> None:
         # Git passes over comments here, even those that it is going to keep.

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename, join
 
+from orch_ci.system.text import as_written
 from orch_ci.wording import shorten
 
 DOCS_INDEX = "docs_index"
 FOLDERS = ("Docs", "Documents", "docs")
 PRODUCT, CONTEXT = "PRODUCT.md", "CONTEXT.md"
 _OPENING_BYTES = 4096
-_NOT_PROSE = re.compile(r"\A---\n.*?\n---\n|<!--.*?-->|^```.*?^```|^\s*(?:\[?!\[|[=-]{3,}).*?$", re.S | re.M)
+_NOT_PROSE = re.compile(r"\A--- *\n.*?\n--- *\n|<!--.*?-->|^```.*?^```|^\s*(?:\[?!\[|[=-]{3,}).*?$", re.S | re.M)
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def index_documents(root: Path, place: str | None, documents: list[str], moment:
 
 def _summary(file: Path) -> str:
     """Its title and how it begins."""
-    with file.open(encoding="utf-8-sig", errors="replace") as stream:
-        lines = _NOT_PROSE.sub("", stream.read(_OPENING_BYTES)).splitlines()
+    with file.open("rb") as stream:
+        lines = _NOT_PROSE.sub("", as_written(stream.read(_OPENING_BYTES))).splitlines()
     title, *rest = [line.strip("#*- \t") for line in lines if line.strip("#*- \t")] or [""]
     return shorten(f"{title}: {' '.join(rest)}" if rest else title, 200)

@@ -1,10 +1,11 @@
 import contextlib
+import json
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orch_ci.agents.replies import read_reply
+from orch_ci.agents.replies import read_reply, reported_usage
 from orch_ci.outcomes import StageError
 
 YES, NO = '{"approved": true, "score": 9}', '{"approved": false, "score": 3}'
@@ -64,3 +65,28 @@ def test_outputs_are_taken_by_name_and_code_changes_never():
 def test_whatever_stands_before_a_refusal_it_is_never_read_as_an_approval(noise):
     with contextlib.suppress(StageError):
         assert not verdict(f"{noise}\n{NO}").passes
+
+
+DATA = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | st.sampled_from(["8/10", "true"]),
+    lambda each: (
+        st.lists(each, max_size=3)
+        | st.dictionaries(st.sampled_from(["description", "file", "line", "severity", "pipeline", "cost_usd"]), each)
+    ),
+    max_leaves=6,
+)
+KEYS = ["approved", "score", "blocking_issues", "issues", "summary", "unchanged", "route", "usage", "error", "plan"]
+
+
+@given(st.dictionaries(st.sampled_from(KEYS), DATA), st.sampled_from([{}, {"approved": True}]))
+def test_any_object_is_a_reply_or_unreadable_and_passes_only_if_it_says_so(answer, start):
+    answer = start | answer
+    text = json.dumps(answer)
+    assert 0 <= reported_usage(text).cost_usd <= 1e9
+    try:
+        reply = read_reply(text, [], reviews=True)
+    except StageError as error:
+        assert error.kind == "partial_failure"  # noqa: PT017 - only some objects are unreadable.
+        return
+    assert not reply.verdict.passes or answer["approved"] in (True, "true")
+    assert read_reply(f"Here it is:\r\n```json\r\n{text}\r\n```\r\nThanks {{", [], reviews=True) == reply

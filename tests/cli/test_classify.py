@@ -68,7 +68,7 @@ def test_files_as_people_save_them(repo, name, content):
     [
         (b'{"message": "cut', "truncated"),
         (b'{"paths": []}', "`message`"),
-        (b"[]", "got `array`"),
+        (b"[]", "a JSON array"),
         (b'{"message": "caf\xe9"}', "not UTF-8"),
         (b'{"message": "x", "paths": [["a.py", "M"]]}', "not a status"),
     ],

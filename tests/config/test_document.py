@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orch_ci.config.configuration import read_configuration
+from orch_ci.config.document import read_document
 from orch_ci.config.files import SourceFile
 
 CLEAN = """\
@@ -52,8 +53,10 @@ def read(content, kind="pipeline"):
         CLEAN.rstrip(),
         CLEAN + "    inputs:\n",
         WITH_ANCHORS,
+        CLEAN.replace(" ", "\xa0"),
+        f"```yaml\n{CLEAN}```\n",
     ],
-    ids=["crlf", "bom", "utf16", "utf16be", "dashes", "dots", "end-dashes", "no-newline", "blank-key", "anchors"],
+    ids=str.split("crlf bom utf16 utf16be dashes dots end-dashes no-newline blank-key anchors no-break-spaces fence"),
 )
 def test_a_file_reads_the_same_however_it_was_saved(saved):
     assert read(saved) == (read(CLEAN)[0], ())
@@ -65,6 +68,10 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         (CLEAN + "    run: again\n", "duplicate-key", 9, "on line 7 and line 9"),
         ("stages:\n\t- id: a\n", "tab-indent", 2, "a tab is used as indentation"),
         ("stages:\n  - id: a\n\trun: b\n", "tab-indent", 3, "a tab is used as indentation"),
+        (f"```yaml\n{CLEAN}    run: again\n```\n", "duplicate-key", 10, "on line 8 and line 10"),
+        (f"```yaml\n{CLEAN}```\nThat should do it.\n", "syntax", 1, "Markdown fence"),
+        (CLEAN.replace("5", '"5"', 1), "wrong-type", 5, "take the quotes off"),
+        ("stages:\n  - id: é\x01\n", "encoding", 2, "not readable text"),
         ("", "empty-file", 1, "the file is empty"),
         ("# soon\n---\n", "empty-file", 1, "the file is empty"),
         (BOMB, "too-large", 5, "100,000 values once its aliases are expanded"),
@@ -84,6 +91,27 @@ def test_a_fault_is_one_problem_that_names_its_cause(content, rule, line, says):
     (problem,) = read(content)[1]
     assert (problem.severity, problem.rule, problem.line) == ("error", rule, line)
     assert says in problem.message
+
+
+def test_json_may_have_comments_and_what_only_looks_like_one_is_kept():
+    text = '// Ours\n{"a": "https://b/*c*/ //d", // Why: so\n /* "e": 1,\n */ "f": ["\\"//"]}'
+    document = read_document("plan.json", text.encode())
+    assert (document.data, document.problems) == ({"a": "https://b/*c*/ //d", "f": ['"//']}, [])
+    assert document.node(["f"]).start_mark.line == 3
+
+
+@pytest.mark.parametrize(("content", "rules"), [(b" \n", ["empty-file"]), (b'{"name": "an app"', [])])
+def test_a_manifest_that_is_not_ours_is_passed_over_but_an_empty_one_is_mentioned(content, rules):
+    problems = read(content, "manifest")[1]
+    assert [problem.rule for problem in problems if problem.severity == "warning"] == rules
+    assert len(problems) == len(rules)
+
+
+@given(st.lists(st.sampled_from([*b"{}[]:,-#&*!|>'\"\\/ \n\t\r\0\xff\xfe\xc2\xa0`au1"])).map(bytes))
+def test_any_bytes_give_data_or_a_problem(content):
+    for name in ("own.yml", "plan.json"):
+        document = read_document(name, content)
+        assert document.data is not None or document.problems
 
 
 def test_aliases_count_towards_depth():

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from orch_ci.config.expressions import ExpressionError, holds, parse_expression
 
@@ -49,3 +51,33 @@ def test_what_could_reach_out_or_hang_is_refused_unrun(text):
 def test_a_comparison_that_cannot_be_made_is_an_error_and_not_false():
     with pytest.raises(ExpressionError, match="not supported"):
         holds("stage_outputs.review.score < 7", NAMES, bool)
+
+
+VALUES = st.sampled_from(["0", "2", "-1", "1.5", "'a'", "''", "[1, 2]", "[]", "tags", "True", "None", "len(tags)"])
+OPERATORS = st.sampled_from(["==", "!=", "<", ">=", "in", "not in", "and", "or", "and not", "+", "-"])
+SENSIBLE = st.recursive(VALUES, lambda each: st.builds("({} {} {})".format, each, OPERATORS, each), max_leaves=6)
+TOKENS = [*"()[]{}.,:'\"\\#*-<=\n\0 1", "tags", "len", "touched", "stage_outputs", "not ", "lambda", "__class__", "f'"]
+
+
+@given(SENSIBLE)
+def test_an_expression_means_what_it_does_in_python(text):
+    try:
+        expected = bool(eval(text, {"tags": ["a"]}))
+    except TypeError:
+        with pytest.raises(ExpressionError):
+            holds(text, {"tags": ["a"]}, bool)
+    else:
+        assert holds(text, {"tags": ["a"]}, bool) is expected
+
+
+@given(st.lists(st.sampled_from(TOKENS), max_size=8).map("".join))
+@example("1) or (1")
+@example("len")
+@example("tags[[]]")
+@example("touched('')")
+def test_any_text_is_true_false_or_an_error_that_says_why(text):
+    try:
+        outcome = holds(text, {"tags": ["a"], "stage_outputs": {}}, bool)
+    except ExpressionError as error:
+        outcome = str(error)
+    assert isinstance(outcome, bool) or outcome

@@ -2,7 +2,6 @@
 
 from posixpath import basename
 
-from orch_ci.agents.instructions import as_written
 from orch_ci.agents.team import read_team
 from orch_ci.config.pipeline import Stage
 from orch_ci.engine.course.course import Course
@@ -14,6 +13,7 @@ from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.results import last_lines
 from orch_ci.engine.tasks.task import Event
 from orch_ci.git.change import files_between, read_change
+from orch_ci.system.text import as_written
 
 
 class Briefing:

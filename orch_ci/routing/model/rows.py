@@ -6,7 +6,8 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from typing import TypeVar
+from io import BufferedReader
+from typing import TypeVar, cast
 
 import msgspec
 
@@ -16,10 +17,12 @@ from orch_ci.errors import InvalidInputError
 from orch_ci.git.change import Commit, TouchedFile
 from orch_ci.routing.message import read_message
 from orch_ci.routing.model.examples import Example, Sample
+from orch_ci.system.text import lines_as_written
 from orch_ci.wording import did_you_mean, series, shorten
 
 _Read = TypeVar("_Read")
 _Shape = TypeVar("_Shape")
+_NO_ROW = ("//", "```")  # A comment, or the fence that came with a paste.
 _ADVICE = 'Write each row as one line of UTF-8, like {"message": "Fix the form", "paths": [["M", "src/form.py"]]}.'
 
 
@@ -49,27 +52,31 @@ def _read(file: str, shape: type[_Shape], build: Callable[[_Shape], _Read]) -> I
     decode = msgspec.json.Decoder(shape).decode
     for number, line in enumerate(_lines(file), 1):
         try:
-            if text := line.decode("utf-8-sig").strip():
+            if (text := line.strip()) and not text.startswith(_NO_ROW):
                 yield build(decode(text))
-        except (_BadRowError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise InvalidInputError(f"{'stdin' if file == '-' else file}, line {number}: {_fault(error)}") from None
+        except (_BadRowError, msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise InvalidInputError(
+                f"{'stdin' if file == '-' else file}, line {number}: {_fault(error, line)}"
+            ) from None
 
 
-def _lines(file: str) -> Iterator[bytes]:
+def _lines(file: str) -> Iterator[str]:
     opener = gzip.open if file.endswith(".gz") else open
     try:
-        with nullcontext(sys.stdin.buffer) if file == "-" else opener(file, "rb") as lines:
-            yield from lines
-    except (OSError, EOFError, zlib.error) as error:
+        with nullcontext(sys.stdin.buffer) if file == "-" else opener(file, "rb") as stream:
+            yield from lines_as_written(cast(BufferedReader, stream))
+    except (OSError, UnicodeError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InvalidInputError(f"Cannot read {file}: {reason}. Check the path and the file.") from None
 
 
-def _fault(error: Exception) -> str:
+def _fault(error: Exception, line: str) -> str:
     match error:
         case _BadRowError():
             return str(error)
-        case UnicodeDecodeError():
+        case msgspec.DecodeError() if line.lstrip().startswith("["):
+            return f"this is a JSON array, and not JSON Lines.\nConvert it with jq -c '.[]'. {_ADVICE}"
+        case UnicodeError():
             return f"not UTF-8.\n{_ADVICE}"
         case msgspec.ValidationError() if "`label`" in str(error):
             return f'the row has no "label".\nGive it one of {series(LABELS, "or")}.'
