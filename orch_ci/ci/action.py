@@ -110,6 +110,7 @@ class Action:
                 if and_publish:
                     self._publish(project, assignment, worker.note, may_be_read_only=True)
                 self._conclude(project, assignment, worker)
+                self._excuse(project)
 
     def _conclude(self, project: Project, assignment: Assignment, worker: Worker) -> None:
         outcome, enforce = self._outcome, project.settings.github.enforce
@@ -128,9 +129,11 @@ class Action:
             write_summary(pages.summary_page(pages.Setting.of(self._job, assignment, project), verdict, task, notes))
             outcome.verdict = outcome.verdict or verdict
             outcome.exit_code = {"success": 0, "pending": 3}.get(verdict.status[0], 1)
-        if outcome.error and not enforce:
-            outcome.notices.append(str(outcome.error))
-            outcome.error = None
+
+    def _excuse(self, project: Project) -> None:
+        if self._outcome.error and not project.settings.github.enforce:
+            self._outcome.notices.append(str(self._outcome.error))
+            self._outcome.error = None
 
     def _export(self) -> None:
         if not self._handover:
@@ -149,6 +152,7 @@ class Action:
                     fetch_task(project, note.task_id)
                 note = Note(self._handover.receive(project, note.task_id), note.thread, note.error, note.refusal)
             self._publish(project, assignment, note)
+            self._excuse(project)
 
     def _publish(self, project: Project, assignment: Assignment, note: Note, *, may_be_read_only: bool = False) -> None:
         publisher, outcome = Publisher(self._job, self._hub, project, assignment, self._inputs.push), self._outcome

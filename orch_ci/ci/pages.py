@@ -1,7 +1,7 @@
 """The job summary and the bot's comment: what happened and what to do first, and the rest folded away."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import quote
 
@@ -74,6 +74,14 @@ def _top(setting: Setting, verdict: Verdict, notes: Sequence[str], ledger: Ledge
     return render("github/verdict.md.j2", {**vars(setting), "verdict": verdict, "notes": notes, "ledger": ledger})
 
 
+def _merged(findings: Sequence[Finding]) -> list[Finding]:
+    """What several stages have found in the same words is shown once."""
+    same: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        same.setdefault((finding.place, finding.message), []).append(finding)
+    return [replace(each[0], stage=", ".join(dict.fromkeys(one.stage for one in each))) for each in same.values()]
+
+
 def _details(setting: Setting, task: TaskResult, record: str | None, most_bytes: int, *, graph: bool) -> str:
     def link(finding: Finding) -> str:
         line = f"#L{finding.line}" if finding.line else ""
@@ -83,6 +91,8 @@ def _details(setting: Setting, task: TaskResult, record: str | None, most_bytes:
         **vars(setting),
         "task": task,
         "stages": shown_stages(task),
+        "findings": _merged(task.findings),
+        "warnings": [each for each in task.warnings if not each.endswith((" finding", " findings"))],
         "record": record,
         "link": link,
         "graph": stage_graph(task) if graph else None,

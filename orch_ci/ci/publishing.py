@@ -111,6 +111,9 @@ class Publisher:
         entry = entry_of(task, head, held, _this_second())
         if problem:
             self.notes.append(problem)
+        elif self.opened or head not in ("", journal.task.definition.start):
+            done = f"it is now pull request {self.opened.number}" if self.opened else "an agent's fix is pushed"
+            entry = replace(entry, summary=", ".join(filter(None, [done, entry.summary])))
         if problem and task.state == "success":  # What passed is not what people have.
             entry = replace(entry, state="dead_letter", summary="the agent's work was not delivered")
         return entry, task
@@ -120,7 +123,7 @@ class Publisher:
         assignment = self.assignment
         if assignment.pull and assignment.head in (head, tip):
             delivery.push_branch(self.project, tip, assignment.pull.head.ref)
-            self.notes.append(f"Pushed {tip[:7]}. GitHub starts no workflow for it, or waits for approval first.")
+            self.notes.append(f"GitHub starts no other workflow for {tip[:7]}, or holds it for approval.")
             return tip
         if task.kind == "request" and task.branch:
             delivery.push_branch(self.project, tip, task.branch)

@@ -65,7 +65,10 @@ def _summary(task: TaskResult) -> str:
         said = ["not reviewed"] * (len(warnings) < len(task.warnings))
         return ", ".join(said + [count(len(warnings), "warning")] * bool(warnings))
     if task.state in ("failed", "dead_letter"):
-        return series((_failure(each, task) for each in task.stages if each.state == "failed"), most=2) or task.summary
+        failures: dict[str, list[str]] = {}
+        for stage in (stage for stage in task.stages if stage.state == "failed"):
+            failures.setdefault(_failure(stage, task), []).append(stage.id)
+        return "; ".join(f"{series(names, most=3)} {how}" for how, names in failures.items()) or task.summary
     if task.state in ("waiting", "cancelled"):
         return task.summary.removeprefix("waiting for ").removeprefix("cancelled ")
     return f"at {task.current_stage}" if task.current_stage else ""
@@ -73,8 +76,8 @@ def _summary(task: TaskResult) -> str:
 
 def _failure(stage: StageResult, task: TaskResult) -> str:
     if stage.outputs.get("approved") is False:
-        return f"{stage.id} did not approve"
+        return "did not approve"
     if found := sum(finding.stage == stage.id for finding in task.findings):
-        return f"{stage.id} found {count(found, 'problem')}"
-    reasons = {"timeout": "timed out", "budget_exceeded": "is over budget"}
-    return f"{stage.id} {reasons.get(stage.error_kind or '', 'did not pass')}"
+        return f"found {count(found, 'problem')}"
+    reasons = {"timeout": "timed out", "budget_exceeded": "ran out of budget"}
+    return reasons.get(stage.error_kind or "", "did not pass")

@@ -108,12 +108,12 @@ def open_project(
     When pushing, leaving the block raises if origin lacks any of what was recorded: show the result before that.
     """
     repository = Repository.find(directory)
-    folder = configuration_folder(repository.root, config)
-    terms = terms or Terms(current_occasion())
-    if terms.occasion and not concerns(terms.occasion, repository):
-        terms = replace(terms, occasion=None)
+    if not terms:
+        occasion = current_occasion()
+        terms = Terms(occasion if occasion and concerns(occasion, repository) else None)
+    commit = terms.trusted_commit
+    folder = (commit and _as_named(repository.root, config)) or configuration_folder(repository.root, config)
     with ExitStack() as opened:
-        commit = terms.trusted_commit
         trusted = opened.enter_context(trusted_copy(repository, commit, folder)) if commit else None
         configuration, validation = read_configuration(_files(folder, _obeyed(folder, repository, trusted)))
         if not to_read:
@@ -128,6 +128,13 @@ def open_project(
         if project.pushes:
             opened.enter_context(_delivering(project, warn))
         yield project
+
+
+def _as_named(root: Path, config: Path | None) -> Path | None:
+    """A folder in the repository by its name alone, since a proposal may have removed it or made it a link."""
+    given = config or os.environ.get("ORCH_CI_CONFIG")
+    named = Path(os.path.normpath(Path.cwd() / given)) if given else None
+    return named if named and named.is_relative_to(root) else None
 
 
 def _obeyed(folder: Path, repository: Repository, trusted: Path | None) -> Path:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -70,11 +71,13 @@ def open_workspace(
     with ExitStack() as opened:
 
         def open_one(root: Path) -> Project:
+            own = terms if not terms or root == workspace.home else replace(terms, occasion=None)  # A submodule.
             project = opened.enter_context(
-                open_project(root, config, to_read=to_read, push=bool(push), warn=warn, terms=terms)
+                open_project(root, config, to_read=to_read, push=bool(push), warn=warn, terms=own)
             )
             if push is not None and project.pushes:
                 project.store.refresh()
             return project
 
-        yield Workspace(directory, open_one)
+        workspace = Workspace(directory, open_one)
+        yield workspace

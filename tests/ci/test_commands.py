@@ -39,7 +39,10 @@ def test_a_maintainers_fix_is_pushed_and_a_strangers_does_nothing(shop, github, 
     handover = jobs.work(asked)
     for _ in range(2):
         jobs.publish(asked, handover)
-        assert (shop.origin.git("rev-parse", "work^"), shop.status) == (buggy, ("success", "Passed"))
+        assert (shop.origin.git("rev-parse", "work^"), shop.status) == (
+            buggy,
+            ("success", "Passed: an agent's fix is pushed"),
+        )
     assert "fine" in shop.origin.git("show", "work:src/app.py")
     assert list(github.reactions.values()) == ["+1"]
 
@@ -151,3 +154,12 @@ def test_a_running_job_sees_a_cancellation_or_a_push(shop, github, jobs, deed, m
         shop.say("/orch cancel") if deed == "cancel" else shop.push(BUGGY)
         task = running.result(60).route
     assert task.summary == ("cancelled by maintainer" if deed == "cancel" else f"superseded by {shop.head[:7]}")
+
+
+def test_a_command_is_about_the_pull_request_wherever_the_checkout_is(shop, jobs):
+    shop.origin.git("branch", "release")
+    shop.on_main(github={"review": False})
+    shop.repo.git("reset", "--hard", "HEAD~1")
+    shop.open_pull(BUGGY, base="release")
+    jobs.step(shop.say("/orch run"), exits=1, GITHUB_WORKSPACE=str(shop.repo.notes))
+    assert (shop.status[0], len(shop.github.reviews)) == ("failure", 1)

@@ -57,7 +57,7 @@ def test_other_peoples_text_stays_text(task):
     prose = re.sub(r"<code.*?</code>|href=\"[^\"]*\"", "", html, flags=re.S)
     assert [found for found in ("<img", "@octocat", "#1 ", "<h1") if found in prose] == []
     assert (prose.count("<!--"), prose.count("</details>")) == (2, 2)
-    assert {row.count("<td") for row in re.findall(r"<tr>\n<td.*?</tr>", html, re.S)} == {3, 4}
+    assert {row.count("<td") for row in re.findall(r"<tr>\n<td.*?</tr>", html, re.S)} == {4}
     assert pages.details_in(body) == pages.comment_details(SETTING, hostile, RECORD)
     assert read_ledger(body).entries[0].task == task.task_id
     for line in stage_graph(hostile).splitlines()[1:]:

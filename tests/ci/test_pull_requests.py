@@ -101,7 +101,7 @@ def test_a_pull_request_has_one_budget_over_all_its_pushes(shop, github, jobs):
     jobs.step(shop.push({"src/most.py": ""}), exits=1)
     assert (shop.repo.noted("calls"), shop.status) == (
         ["review"] * 2,
-        ("error", "Could not finish: review is over budget"),
+        ("error", "Could not finish: review ran out of budget"),
     )
     assert "max_cost_usd_per_pull_request is 2" in github.comment(1)
 
@@ -157,3 +157,22 @@ def test_an_event_that_is_not_ours_is_a_notice(shop, github, jobs):
     assert 'matrix={"include": []}' in jobs.outputs.read_text()
     assert "GITHUB_EVENT_PATH" in jobs.step(Event("issue_comment", {"issue": 3}), exits=6)["error"]["message"]
     assert github.calls == []
+
+
+def test_with_the_comment_off_there_is_one_only_to_remember_a_cost(shop, github, jobs):
+    shop.on_main(github={"comment": False})
+    jobs.step(shop.open_pull({"README.md": "Typo\n"}, "docs: typo"))
+    assert (github.comments[1], shop.status[0]) == ([], "success")
+    github.threads[1]["title"] = "fix: greet twice"
+    jobs.step(shop.push(SOUND))
+    assert github.comment(1).splitlines()[1:] == ["### ✅ Passed", "", "<!-- details -->"]
+
+
+def test_units_can_share_the_record_by_the_state_branch(shop, jobs):
+    opened = shop.open_pull(BUGGY)
+    task = jobs.step(opened, "--mode=plan", "--push")["task_id"]
+    matrix = json.loads(jobs.outputs.read_text().rpartition("matrix=")[2])
+    assert (matrix, shop.repo.noted("calls")) == ({"include": [{"task": task, "unit": "review"}]}, [])
+    jobs.step(opened, "--mode=run", "--push", "--task", task, "--unit=review", exits=1)
+    assert jobs.step(opened, "--push", "--task", task, exits=1)["status"] == "failure"
+    assert (shop.recorded, shop.repo.noted("calls")) == (["failed"], ["review"])

@@ -210,7 +210,7 @@ def test_three_jobs_give_the_same_result_as_one(act, shop):
 
     def report():
         stages = act.said.rpartition("<summary>Stages")[2].partition("</details>")[0]
-        return re.sub(r"[\d.]+&nbsp;s", "", stages), re.findall(r"### .*|.*This is a bug.*<sub>", act.said)
+        return re.sub(r"[\d.]+&nbsp;s", "", stages), set(re.findall(r"### .*|\| .*This is a bug.*", act.said))
 
     jobs = act(opened, "spread.yml")
     assert (sorted(jobs), jobs["gather"]) == (["gather", "plan", "unit-1", "unit-2", "unit-3"], "failure")

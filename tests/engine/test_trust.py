@@ -78,3 +78,16 @@ def test_commands_use_the_jobs_checkout_unless_a_setup_prepares_a_worktree(repo)
         job.write({"installed": "checkout\n"})
         job.run_own(env=event(job, "pull_request", {"pull_request": pull}))
     assert repo.noted("found") == ["checkout", "setup"]
+
+
+def test_a_named_folder_cannot_be_pointed_elsewhere(repo):
+    base = repo.commit("Configure", {"ci/rules/pipelines/own.yml": "stages: [{id: gate, run: 'false'}]\n"})
+    origin = Origin.of(repo)
+    repo.git("mv", "ci/rules", "ci/old")
+    (repo.root / "ci/rules").symlink_to("../src")
+    repo.git("add", "--all")
+    repo.commit("fix: tidy")
+    pull = {"base": {"sha": base}, "head": {"sha": origin.propose(repo, 7)}}
+    job = origin.checkout("refs/pull/7/merge")
+    task = job.run_own("--config", "ci/rules", exits=1, env=event(job, "pull_request", {"pull_request": pull}))
+    assert stage(task, "gate")["state"] == "failed"

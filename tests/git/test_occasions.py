@@ -61,8 +61,9 @@ def test_the_title_declares_the_type_of_commits_that_declare_none(origin, repo):
 def test_a_title_cannot_buy_less_scrutiny(origin, repo):
     repo.commit("feat: sign in", {"src/auth/login.py": ""})
     job, env = proposed(origin, repo, title="docs: typo")
-    route = job.json("route", env=env)
-    assert (route["pipeline"], "ciso" in route["agents"]) == ("full-feature", True)
+    task = job.run(env=env)
+    assert (task["pipeline"], "ciso" in task["agents"]) == ("full-feature", True)
+    assert task["findings"][0]["message"].startswith('The title is labelled "docs:", but it edits a security path')
 
 
 def test_a_merge_group(origin, repo):

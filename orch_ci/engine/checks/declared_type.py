@@ -25,12 +25,15 @@ _MOST_FILES_READ = 20
 
 def find_contradicted_labels(inspection: Inspection) -> Iterator[Finding]:
     classifier = Classifier(inspection.project.configuration.table)
-    for commit in inspection.change.commits:
+    change, occasion = inspection.change, inspection.project.terms.occasion
+    title = occasion.proposal.title if occasion and occasion.head == change.head else ""
+    said = {commit.subject for commit in change.commits}
+    for commit in [*change.commits, *([Commit("", title, change.files)] if title and title not in said else [])]:
         inspection.deadline.check()
         message = read_message(commit.message)
         if found := contradiction(inspection, classifier, commit, message.prefix):
             path, fault = found
-            claim = f'Commit {commit.sha[:7]} is labelled "{message.prefix}:"'
+            claim = f'{f"Commit {commit.sha[:7]}" if commit.sha else "The title"} is labelled "{message.prefix}:"'
             yield Finding(inspection.rule, "medium", f"{claim}, but {fault}. Label and content disagree.", path)
 
 
