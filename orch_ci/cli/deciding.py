@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from orch_ci.cli import completion
 from orch_ci.cli.options import common_options, emit
 from orch_ci.cli.pushing import push_option, workspace_to_record
 from orch_ci.engine.desk import Desk
@@ -14,7 +15,7 @@ from orch_ci.routing.task_id import short_id
 
 def deciding_command(name: str, decision: Decision, about: str) -> click.Command:
     @click.command(name, help=f'{about}\n\n\b\norch-ci {name} k3f9a2 --reason "See the design review"')
-    @click.argument("task_id", metavar="ID")
+    @click.argument("task_id", metavar="ID", shell_complete=completion.TASKS)
     @click.option("--reason", default="", help="Why. It is recorded with your name.")
     @push_option
     @common_options

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from orch_ci.cli import completion
 from orch_ci.cli.options import Command, emit_findings, finding_options, stacked
 from orch_ci.cli.pushing import push_option, workspace_to_record
 from orch_ci.cli.terminal import Terminal
@@ -30,7 +31,9 @@ def running_options(command: Command) -> Command:
 def manner_options(command: Command) -> Command:
     """For a command that makes a task."""
     return stacked(
-        click.option("--backend", metavar="NAME", help="Have this back end play every role."),
+        click.option(
+            "--backend", metavar="NAME", shell_complete=completion.BACKENDS, help="Have this back end play every role."
+        ),
         click.option("--autonomous", "--afk", is_flag=True, help="Ask nothing. This is the default when CI is set."),
         click.option("--strict", is_flag=True, help="Make every warning a failure."),
         click.option("--fresh", is_flag=True, help="Start anew, even if this work has been run before."),

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from orch_ci.cli import completion
 from orch_ci.cli.options import Command, stacked
 from orch_ci.engine.intake.orders import Order
 from orch_ci.git.selection import Selection
@@ -22,8 +23,20 @@ def work_options(command: Command) -> Command:
         click.option("--constraint", "constraints", multiple=True, help="A rule that the request's work must keep."),
         click.option("--label", "labels", multiple=True, help="A label of the request."),
         click.option("--category", help="The request's category, which chooses its skill."),
-        click.option("--pipeline", metavar="NAME", help="Use this pipeline, whatever the work is."),
-        click.option("--agent", "agents", metavar="ROLE", multiple=True, help="Bring in this agent."),
+        click.option(
+            "--pipeline",
+            metavar="NAME",
+            shell_complete=completion.PIPELINES,
+            help="Use this pipeline, whatever the work is.",
+        ),
+        click.option(
+            "--agent",
+            "agents",
+            metavar="ROLE",
+            shell_complete=completion.AGENTS,
+            multiple=True,
+            help="Bring in this agent.",
+        ),
         click.option("--skill", metavar="NAME", help="Use this skill."),
     )(command)
 

@@ -104,7 +104,7 @@ class Repository:
         with TemporaryFile() as given, TemporaryFile() as stderr:
             given.write(stdin)
             given.seek(0)
-            with start_git(args, self.root, self._place, stdin=given, stderr=stderr) as process:
+            with start_git(args, self.root, {**self._place, "GIT_FLUSH": "0"}, stdin=given, stderr=stderr) as process:
                 yield from process.stdout or ()
             if process.returncode:
                 stderr.seek(0)

@@ -1,6 +1,6 @@
 """Classify commits one by one, without routing them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
@@ -22,12 +22,20 @@ class Classified(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def classify(commits: Iterable[Commit], configuration: Configuration) -> Iterator[Classified]:
+    return map(commit_classifier(configuration), commits)
+
+
+def commit_classifier(configuration: Configuration) -> Callable[[Commit], Classified]:
+    """It gets quicker as it meets the same words and paths again."""
     classifier = Classifier(configuration.table, configuration.model)
-    for commit in commits:
+
+    def classified(commit: Commit) -> Classified:
         found = classifier.change(Change("", commit.sha, (commit,), commit.files))
         confidence = found.guesses[0].confidence if found.guesses else float(bool(found.commit_type))
         types = _as_routed([each.type for each in found.evidence if not each.lost], configuration.table)
-        yield Classified(found.commit_type, confidence, types[0] if types else UNKNOWN, types, commit.sha)
+        return Classified(found.commit_type, confidence, types[0] if types else UNKNOWN, types, commit.sha)
+
+    return classified
 
 
 def _as_routed(types: list[str], table: Table) -> tuple[str, ...]:

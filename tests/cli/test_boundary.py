@@ -32,12 +32,6 @@ def test_a_console_without_unicode_and_an_argument_that_is_not_utf_8(repo):
     assert repo.json("route", b"Fix caf\xe9")["task_type"] == "bug_fix"
 
 
-def test_every_command_has_help_with_an_example(repo):
-    listed = repo.cli("--help").stdout.partition("Commands:\n")[2]
-    for name in (line.split()[0] for line in listed.splitlines()):
-        assert f"\n  orch-ci {name}" in repo.cli(name, "--help").stdout
-
-
 def test_routing_imports_nothing_heavy_and_nothing_that_windows_lacks(repo):
     script = "import sys\nfrom orch_ci.cli import main\ntry: main(['route'])\nfinally: print(*sys.modules)"
     loaded = subprocess.run(

@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import click
@@ -8,10 +9,14 @@ from orch_ci.cli.options import common_options
 from orch_ci.config.configuration import read_configuration
 from orch_ci.config.files import folder_files
 from orch_ci.config.validation import find_configuration
-from orch_ci.git.log import read_log
+from orch_ci.git.change import Commit, commits_of
+from orch_ci.git.log import list_log
 from orch_ci.git.repository import Repository
-from orch_ci.routing.bulk import classify
+from orch_ci.routing.bulk import commit_classifier
 from orch_ci.routing.model.rows import read_commit_rows
+from orch_ci.system.forks import map_in_forks
+
+_BATCH = 500
 
 
 @click.command("classify")
@@ -25,15 +30,23 @@ def command(log: str | None, jsonl: str | None, config: Path | None, output: str
     orch-ci classify --log v1.0..HEAD
     orch-ci classify --jsonl commits.jsonl
     """
-    if log and jsonl is None:
-        commits = read_log(Repository.find(Path.cwd()), log)
-    elif jsonl and log is None:
-        commits = read_commit_rows(jsonl)
-    else:
+    if bool(log) == bool(jsonl):
         raise click.UsageError("Give either --log RANGE or --jsonl FILE.")
     configuration, validation = read_configuration(folder_files(find_configuration(Path.cwd(), config)))
     validation.require_ok()
+    classify = commit_classifier(configuration)
+
+    def line(commit: Commit) -> bytes:
+        return msgspec.json.encode(classify(commit)) + b"\n"
+
     try:
-        sys.stdout.buffer.writelines(msgspec.json.encode(each) + b"\n" for each in classify(commits, configuration))
+        sys.stdout.buffer.writelines(_of_log(log, line) if log else map(line, read_commit_rows(jsonl or "")))
     finally:
         sys.stdout.buffer.flush()
+
+
+def _of_log(revisions: str, line: Callable[[Commit], bytes]) -> Iterator[bytes]:
+    repository = Repository.find(Path.cwd())
+    ids = list_log(repository, revisions)
+    batches = [b"".join(ids[at : at + _BATCH]) for at in range(0, len(ids), _BATCH)]
+    return map_in_forks(lambda batch: b"".join(map(line, commits_of(repository, batch))), batches)

@@ -5,6 +5,7 @@ import click
 
 from orch_ci.ci.action import Action
 from orch_ci.ci.inputs import Inputs, Mode
+from orch_ci.cli import completion
 from orch_ci.cli.github_options import github_options, show_outcome
 from orch_ci.cli.pushing import warn
 from orch_ci.errors import UsageError
@@ -15,7 +16,9 @@ from orch_ci.errors import UsageError
 @click.option("--handover", metavar="DIR", type=click.Path(path_type=Path), help="Where jobs leave their record.")
 @click.option("--task", metavar="ID", help="Go on with this task.")
 @click.option("--unit", help="Run only this unit of that task.")
-@click.option("--pipeline", metavar="NAME", help="Use this pipeline, whatever the work is.")
+@click.option(
+    "--pipeline", metavar="NAME", shell_complete=completion.PIPELINES, help="Use this pipeline, whatever the work is."
+)
 @click.option("--strict", is_flag=True, help="Make every warning a failure.")
 @click.option("--sarif", metavar="FILE", type=click.Path(path_type=Path), help="Write the findings there.")
 @github_options

@@ -3,13 +3,14 @@ from pathlib import Path
 
 import click
 
+from orch_ci.cli import completion
 from orch_ci.cli.options import common_options
 from orch_ci.cli.pushing import push_option, workspace_to_record
 from orch_ci.engine.desk import Desk
 
 
 @click.command("matrix")
-@click.argument("given", metavar="ID")
+@click.argument("given", metavar="ID", shell_complete=completion.TASKS)
 @push_option
 @common_options
 def command(given: str, push: bool, config: Path | None, output: str) -> None:

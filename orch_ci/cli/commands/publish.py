@@ -4,12 +4,13 @@ import click
 
 from orch_ci.ci.action import Action
 from orch_ci.ci.inputs import Inputs
+from orch_ci.cli import completion
 from orch_ci.cli.github_options import github_options, show_outcome
 from orch_ci.cli.pushing import warn
 
 
 @click.command("publish")
-@click.argument("given", metavar="ID")
+@click.argument("given", metavar="ID", shell_complete=completion.TASKS)
 @click.option(
     "--number",
     type=click.IntRange(min=1),

@@ -2,13 +2,14 @@ from typing import Any
 
 import click
 
+from orch_ci.cli import completion
 from orch_ci.cli.running import EXIT_CODES, run_and_report, running_options
 from orch_ci.engine.desk import Desk
 from orch_ci.engine.tasks.results import TaskResult
 
 
 @click.command("resume")
-@click.argument("task_id", metavar="ID")
+@click.argument("task_id", metavar="ID", shell_complete=completion.TASKS)
 @click.option("--only", metavar="UNIT", help="Run this one unit, as matrix names it. The exit code is the unit's.")
 @running_options
 def command(task_id: str, only: str | None, **how: Any) -> int:

@@ -2,11 +2,12 @@ from typing import Any
 
 import click
 
+from orch_ci.cli import completion
 from orch_ci.cli.running import run_and_report, running_options
 
 
 @click.command("retry")
-@click.argument("task_id", metavar="ID")
+@click.argument("task_id", metavar="ID", shell_complete=completion.TASKS)
 @running_options
 def command(task_id: str, **how: Any) -> int:
     """Try a task that gave up again, as a new task.

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from orch_ci.cli import completion
 from orch_ci.cli.options import emit, finding_options
 from orch_ci.cli.running import emit_task
 from orch_ci.engine.desk import Desk
@@ -13,7 +14,7 @@ from orch_ci.wording import printable, series
 
 
 @click.command("show")
-@click.argument("task_id", metavar="ID")
+@click.argument("task_id", metavar="ID", shell_complete=completion.TASKS)
 @click.option("--log", "stage", metavar="STAGE", help="Print all that was kept of this stage's log, and nothing else.")
 @finding_options
 def command(task_id: str, stage: str | None, config: Path | None, output: str) -> None:

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
+from orch_ci.cli import completion
 from orch_ci.cli.options import common_options, emit
 from orch_ci.config.configuration import read_configuration
 from orch_ci.config.files import folder_files
@@ -17,7 +18,7 @@ from orch_ci.routing.skills import SkillQuery, choose_skill, routed_query
 
 
 @click.command("skill")
-@click.argument("task_id", metavar="[TASK_ID]", required=False)
+@click.argument("task_id", metavar="[TASK_ID]", required=False, shell_complete=completion.TASKS)
 @click.option("--title", default="", help="The task's title.")
 @click.option("--description", default="", help="The task's description.")
 @click.option("--category", help="The task's category, such as research.")

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from orch_ci.cli import completion
 from orch_ci.cli.options import common_options, emit
 from orch_ci.cli.pushing import push_option
 from orch_ci.engine.project import open_project
@@ -53,7 +54,7 @@ def pull(config: Path | None, output: str) -> int:
 
 @command.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.argument("task_ids", metavar="[ID]...", nargs=-1)
+@click.argument("task_ids", metavar="[ID]...", nargs=-1, shell_complete=completion.TASKS)
 @common_options
 def export(file: Path, task_ids: tuple[str, ...], config: Path | None, output: str) -> int:
     """Write these tasks, or all, to one file, with their commits.
@@ -97,7 +98,7 @@ def verify(repair: bool, config: Path | None, output: str) -> int:
 
 
 @command.command()
-@click.argument("task_ids", metavar="[ID]...", nargs=-1)
+@click.argument("task_ids", metavar="[ID]...", nargs=-1, shell_complete=completion.TASKS)
 @click.option(
     "--older-than",
     "days",

@@ -1,0 +1,41 @@
+"""What a shell offers for the names that only the repository knows. Where that cannot be read, it offers nothing."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from orch_ci.errors import OrchError
+
+if TYPE_CHECKING:
+    from orch_ci.engine.project import Project
+
+_MOST_TASKS = 50
+
+
+def _offering(names: "Callable[[Project], Iterable[str]]") -> Callable[[click.Context, object, str], list[str]]:
+    def complete(context: click.Context, _: object, typed: str) -> list[str]:
+        from orch_ci.engine.project import open_project
+
+        directory = context.find_root().params.get("directory") or Path.cwd()
+        try:
+            with open_project(Path(directory), context.params.get("config"), to_read=True) as project:
+                return [name for name in names(project) if name.startswith(typed) and name.isprintable()]
+        except (OrchError, OSError):
+            return []
+
+    return complete
+
+
+def _recent_tasks(project: "Project") -> list[str]:
+    from orch_ci.routing.task_id import short_id
+
+    return [short_id(task_id) for task_id in islice(project.own_store.newest_first(), _MOST_TASKS)]
+
+
+TASKS = _offering(_recent_tasks)
+PIPELINES = _offering(lambda project: project.configuration.pipeline_names)
+AGENTS = _offering(lambda project: sorted(project.configuration.agent_names))
+BACKENDS = _offering(lambda project: project.settings.backend_names)
