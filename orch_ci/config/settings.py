@@ -48,6 +48,7 @@ class BackendSettings:
     base_url: str | None = None
     max_turns: int = 40
     max_input_kb: int = 300
+    max_output_tokens: int | None = None
     prices: Prices | None = None
     options: dict[str, Any] = field(default_factory=dict)  # A plug-in's own.
 

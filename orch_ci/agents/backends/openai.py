@@ -86,12 +86,21 @@ class OpenAI:
         return f"{self._settings.model} at {httpx.URL(self._url).host}, with {key}"
 
     def ask(self, call: Call) -> Answer:
-        request = {"model": self._settings.model, "messages": [{"role": "user", "content": self._whole_prompt(call)}]}
+        messages = [{"role": "user", "content": self._whole_prompt(call)}]
+        request: dict[str, Any] = {"model": self._settings.model, "messages": messages}
+        if most := self._settings.max_output_tokens:  # OpenAI has renamed it, and not every server has followed.
+            request["max_completion_tokens" if self._url == _VENDORS_URL else "max_tokens"] = most
         form = {"type": "json_schema", "json_schema": {"name": "answer", "schema": call.schema}}
         response = self._post({**request, "response_format": form}, call)
         if response.status in (400, 422):  # Not every server can hold a reply to a schema.
             response = self._post(request, call)
-        return self._answer(response)
+        try:
+            answer = self._answer(response)
+        except StageError:
+            call.log.write(f"HTTP {response.status}\n{response.text}\n".encode())
+            raise
+        call.log.write(f"{answer.text}\n".encode(errors="replace"))
+        return answer
 
     def _whole_prompt(self, call: Call) -> str:
         prompt = call.prompt.read_text(encoding="utf-8")
@@ -107,15 +116,15 @@ class OpenAI:
             {"path": path, "text": _head(path, share), "left_out": max(0, size - share)}
             for path, size in zip(call.references, sizes, strict=True)
         ]
-        return render("prompt-without-tools.md.j2", {"prompt": prompt, "files": files})
+        whole = render("prompt-without-tools.md.j2", {"prompt": prompt, "files": files})
+        # The worktree's path is of no use to it, and a small model repeats it in its answer.
+        return whole.replace(f"{call.directory}/", "").replace(str(call.directory), ".")
 
     def _post(self, request: Mapping[str, Any], call: Call) -> _Response:
         try:
-            response = asyncio.run(self._in_time(request, call.deadline))
+            return asyncio.run(self._in_time(request, call.deadline))
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise self._error(Fault(str(error) or type(error).__name__, cause=UNREACHABLE)) from None
-        call.log.write(f"HTTP {response.status}\n{response.text}\n".encode())
-        return response
 
     async def _in_time(self, request: Mapping[str, Any], deadline: Deadline) -> _Response:
         """A task can be cancelled wherever it waits, which a blocking request cannot."""

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orch_ci.agents.backend import UnfitError
 from orch_ci.agents.backends.faults import asked_wait
 from orch_ci.agents.backends.openai import OpenAI, fair_share
 from orch_ci.config.settings import BackendSettings
@@ -65,7 +66,8 @@ def backend(server, tmp_path):
 
 def test_it_reviews_a_change_from_the_text_that_it_is_sent(repo, server):
     local = {"type": "openai", "base_url": f"{server.url}/v1", "model": "small", "api_key_env": "LOCAL_KEY"}
-    repo.configure(backends={"local": {**local, "prices": {"input": 1, "output": 2}}}, agents={"default": "local"})
+    local |= {"prices": {"input": 1, "output": 2}, "max_output_tokens": 500}
+    repo.configure(backends={"local": local}, agents={"default": "local"})
     repo.pipeline({"id": "review", "agent": "code-reviewer", "mode": "plan"})
     task = repo.run_own(env={"LOCAL_KEY": "local-key-1\n"})
     assert stage(task, "review")["summary"] == "9/10, approved"
@@ -73,6 +75,8 @@ def test_it_reviews_a_change_from_the_text_that_it_is_sent(repo, server):
     ((path, headers, body),) = server.asked
     assert (path, headers["authorization"], body["model"]) == ("/v1/chat/completions", "Bearer local-key-1", "small")
     assert "+print('hello')" in body["messages"][0]["content"]
+    assert (body["max_tokens"], "/copy-" in body["messages"][0]["content"]) == (500, False)
+    assert "cannot edit files" in repo.error("run", "Add a basket", exits=5, env={"LOCAL_KEY": "local-key-1"})
 
 
 def test_openais_key_goes_to_no_other_host(server, backend, make_call, monkeypatch):
@@ -124,6 +128,12 @@ def test_a_failure_carries_its_cost_and_the_wait_that_is_asked_for(server, backe
     with pytest.raises(StageError) as caught:
         backend().ask(make_call())
     assert (caught.value.usage, caught.value.retry_after) == (Usage(0, 1000, 50), 12)
+
+
+def test_a_wait_of_hours_is_not_sat_out(server, backend, make_call):
+    server.replies, server.retry_after = [refusal(429, "Come back tomorrow")], "86400"
+    with pytest.raises(UnfitError, match=r"a wait of 24\.0 hours"):
+        backend().ask(make_call())
 
 
 def test_a_wait_may_be_a_date_or_nonsense():
