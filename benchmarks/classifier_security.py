@@ -22,6 +22,7 @@ FIXES = Path(__file__).with_name("security-fixes.csv")
 # With all that clings to the id: a link to an advisory says "security" too.
 ADVISORY_ID = r"\S*\b(CVE|GHSA|PYSEC|GO-\d{4})\b\S*"
 REMOVED = {
+    "As written": re.compile("^(?!)"),
     "Without advisory ids": re.compile(ADVISORY_ID, re.I),
     'Also without "Merge commit from fork"': re.compile(f"{ADVISORY_ID}|^Merge commit from fork", re.I),
 }
@@ -40,7 +41,7 @@ def main(clones: Path) -> None:
         for name, pattern in REMOVED.items():
             (found,) = classify([replace(commit, message=pattern.sub("", commit.message))], defaults)
             detected[row["set"], name] += "security" in found.types
-    click.echo(f"| Set | Fixes | {' | '.join(REMOVED)} |\n|---|---|---|---|")
+    click.echo(f"| Set | Fixes | {' | '.join(REMOVED)} |\n{'|---' * (len(REMOVED) + 2)}|")
     for split, total in fixes.items():
         cells = (f"{detected[split, name]} ({detected[split, name] / total:.0%})" for name in REMOVED)
         click.echo(f"| {split} | {total} | {' | '.join(cells)} |")

@@ -93,11 +93,47 @@ classification:
         - sensitive data
         - sensitive information
         - information disclosure
+        - zipslip
+        - arbitrary file
+        - sandbox escape
+        - DNS rebinding
+        - cache poisoning
+        - brute force
+        - hijack
+        - impersonate
+        - tamper
+        - forgery
+        - admin only
+        - missing permission
+        - ACL
+        - allowlist
+        - API key
+        - private key
+        - redact
+        - OIDC
+        - SAML
+        - TLS
+        - signature verification
+        - verify signature
+        - constant time
+        - CORS
+        - origin check
+        - X-Forwarded
+        - nosniff
+        - innerHTML
+        - validate path
+        - path validation
+        - follow symlink
+        - unbounded
+        - limit size
+        - size limit
         - merge commit from fork  # GitHub's subject for a fix from an advisory's private fork.
       commit_types: [security, sec]
       paths:
         - "{auth,authn,authz,authentication,authorization,oauth,oauth2,security,crypto,secrets}/"
         - "{auth,authentication,authorization,oauth,oauth2,security,crypto,csrf,jwt}.*"
+        - "{acl,cors,password,permissions,rbac,sanitize,sanitizer}.*"
+        - "{acl,cors,oidc,rbac,saml}/"
         - "{auth,oauth}[_-]*"
         - "*[_-]auth.*"
         - "*{Authentication,Authenticator,Authorization,Authorizer,SecurityConfig}*.{java,kt,cs}"

@@ -19,6 +19,7 @@ forms:
   encryption: [encrypt, decrypt, decryption]
   fail: [failure]
   fix: [bugfix, hotfix]
+  impersonate: [impersonation]
   implement: [implementation]
   migrate: [migration]
   migration: [migrate]
