@@ -23,6 +23,7 @@ _TYPES = {
 }
 _UNQUOTED = {"integer": r"-?\d+", "number": r"-?\d+(\.\d+)?", "boolean": "true|false"}
 _BOUNDS = {"minimum": "at least", "maximum": "at most", "exclusiveMinimum": "above"}
+_MOST_PROBLEMS = 1000
 _UNKNOWN_KEY = "unknown-key"
 
 
@@ -41,12 +42,18 @@ def _validator(name: str) -> Any:
 
 
 def report_faults(document: Document, name: str) -> None:
-    errors: list[ValidationError] = list(_validator(name).iter_errors(document.data))
     faulty: list[Where] = []
-    for error in errors:
+    for error in _validator(name).iter_errors(document.data):
+        is_full = len(document.problems) >= _MOST_PROBLEMS
         where = tuple(error.absolute_path)
         if str(error.validator) == _UNKNOWN_KEY:
-            _report_unknown_key(document, error, where)
+            if not is_full:
+                _report_unknown_key(document, error, where)
+        elif is_full:
+            message = f"the file has over {_MOST_PROBLEMS:,} problems\nIt is read no further."
+            document.report(where, "too-large", message)
+            document.data = None
+            return
         elif error.validator == "required":
             document.report(where, "missing-key", _missing(error, where))
         elif where not in faulty[-1:]:

@@ -114,6 +114,13 @@ def test_any_bytes_give_data_or_a_problem(content):
         assert document.data is not None or document.problems
 
 
+def test_a_flood_of_errors_is_cut_short_and_one_of_warnings_is_no_error():
+    errors = read(f"protected_paths: [{'1,' * 1100}]", "settings")[1]
+    assert (len(errors), errors[-1].rule) == (1001, "too-large")
+    pipeline, warnings = read(CLEAN + "".join(f"k{number}: 1\n" for number in range(1100)))
+    assert (pipeline, {each.severity for each in warnings}) == (read(CLEAN)[0], {"warning"})
+
+
 def test_aliases_count_towards_depth():
     chain = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 60))
     assert [problem.rule for problem in read(chain)[1]] == ["too-deep"]
