@@ -29,13 +29,11 @@ def main(corpus: Path) -> None:
     with (gzip.open if corpus.suffix == ".gz" else open)(corpus, "rb") as lines:
         size = sum(1 for _ in lines)
     work = [("classify", size // 10), ("classify", size), ("learn", min(size, 1000)), ("learn", min(size, 5000))]
-    click.echo("| Command | Rows | Seconds | CPU seconds | Rows a CPU second | MB |\n|---|--:|--:|--:|--:|--:|")
+    click.echo("| Command | Rows | Seconds | CPU seconds | Rows a second | MB |\n|---|--:|--:|--:|--:|--:|")
     with bare_machine() as folder:
         for command, rows in work:
             took = best(command, corpus, rows, folder)
-            cells = (
-                f"{took.seconds:.1f} | {took.cpu_seconds:.1f} | {rows / took.cpu_seconds:,.0f} | {took.megabytes:.0f}"
-            )
+            cells = f"{took.seconds:.1f} | {took.cpu_seconds:.1f} | {rows / took.seconds:,.0f} | {took.megabytes:.0f}"
             click.echo(f"| `{command}` | {rows:,} | {cells} |")
 
 

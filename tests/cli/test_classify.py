@@ -43,7 +43,7 @@ def test_a_line_for_each_row(repo):
 
 
 def test_many_rows_keep_their_order(repo):
-    labels = [("fix", "docs", "perf")[number % 7 % 3] for number in range(2500)]
+    labels = [("fix", "docs", "perf")[number % 7 % 3] for number in range(22_500)]
     assert [line["commit_type"] for line in rows(repo, *({"message": f"{each}: x"} for each in labels))] == labels
 
 

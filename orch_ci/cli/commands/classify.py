@@ -9,6 +9,7 @@ from orch_ci.cli.options import common_options
 from orch_ci.config.configuration import read_configuration
 from orch_ci.config.files import folder_files
 from orch_ci.config.validation import find_configuration
+from orch_ci.errors import InvalidInputError
 from orch_ci.git.change import Commit, commits_of
 from orch_ci.git.log import list_log
 from orch_ci.git.repository import Repository
@@ -17,6 +18,7 @@ from orch_ci.routing.model.rows import read_commit_rows
 from orch_ci.system.forks import map_in_forks
 
 _BATCH = 500
+_ROWS_AT_ONCE = 40 * _BATCH  # Enough to repay a fork, which starts with nothing remembered.
 
 
 @click.command("classify")
@@ -40,9 +42,27 @@ def command(log: str | None, jsonl: str | None, config: Path | None, output: str
         return msgspec.json.encode(classify(commit)) + b"\n"
 
     try:
-        sys.stdout.buffer.writelines(_of_log(log, line) if log else map(line, read_commit_rows(jsonl or "")))
+        sys.stdout.buffer.writelines(_of_log(log, line) if log else _of_rows(jsonl or "", line))
     finally:
         sys.stdout.buffer.flush()
+
+
+def _of_rows(file: str, line: Callable[[Commit], bytes]) -> Iterator[bytes]:
+    def lines(commits: list[Commit]) -> Iterator[bytes]:
+        batches = [commits[at : at + _BATCH] for at in range(0, len(commits), _BATCH)]
+        return map_in_forks(lambda batch: b"".join(map(line, batch)), batches)
+
+    unanswered: list[Commit] = []
+    try:
+        for commit in read_commit_rows(file):
+            unanswered.append(commit)
+            if len(unanswered) == _ROWS_AT_ONCE:
+                yield from lines(unanswered)
+                unanswered.clear()
+    except InvalidInputError:  # The rows before a bad one still get their answers.
+        yield from lines(unanswered)
+        raise
+    yield from lines(unanswered)
 
 
 def _of_log(revisions: str, line: Callable[[Commit], bytes]) -> Iterator[bytes]:
