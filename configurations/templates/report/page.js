@@ -98,6 +98,8 @@ function setUpList() {
     form.elements[name].hidden = values.length < 2;
   }
   form.oninput = ({ target }) => change({ [target.name]: target.value, page: null });
+  // Or the page would jump as a filter shortens the list.
+  form.addEventListener("focusin", () => (byId("tasks").style.minHeight = `${byId("tasks").offsetHeight}px`));
   form.onsubmit = (event) => event.preventDefault();
   form.onreset = () => change(Object.fromEntries([...view.keys()].map((name) => [name, null])));
   for (const button of document.querySelectorAll("[data-sort]")) {
@@ -129,23 +131,20 @@ function stageRow(stage, { attempts, pauses, seconds: whole }) {
     return element("i", { class: state, title, style: `--start: ${share(start)}; width: ${share(seconds)}` });
   });
   const breaks = pauses.map(({ at }) => element("b", { style: `left: ${share(at)}` }));
-  const who = [stage.agent !== stage.id && stage.agent, own.at(-1)?.backend].filter(Boolean).join(" · ");
-  const earlier = own.slice(0, -1).filter((attempt) => attempt.state !== "success");
-  const notes = [
-    ...earlier.map((attempt) => `Attempt ${own.indexOf(attempt) + 1}: ${attempt.cause}`),
-    own.length > 0 && stage.summary && (earlier.length ? `Attempt ${own.length}: ` : "") + stage.summary,
-    stage.warning !== stage.summary && stage.warning,
-  ];
+  const said = (backend, cause) => [stage.agent, backend, cause].filter(Boolean).join(" · ");
+  const notes = own.map(({ backend, cause }, at) => (own.length > 1 ? `${at + 1}. ` : "") + said(backend, cause));
+  const verdicts = new Set([own.length > 0 && stage.summary, stage.warning]);
+  verdicts.delete(own.length ? own.at(-1).cause : stage.summary);
   const tone = stage.warning ? "warning" : stage.state;
   return element(
     "li",
     {},
     badge(tone, stage.warning && stage.state === "success" ? "warning" : stateName(stage.state)),
-    element("span", { class: "name" }, stage.id, " ", who && quiet(who)),
+    element("span", { class: "name" }, stage.id),
     own.length ? element("span", { class: "track" }, breaks, bars) : quiet(stage.summary || "not run"),
     element("span", { class: "amount" }, own.length > 0 && duration(sum((attempt) => attempt.seconds))),
     element("span", { class: "amount" }, own.length > 0 && dollars(sum((attempt) => attempt.usage?.cost_usd))),
-    notes.filter(Boolean).map((note) => element("p", { class: "quiet" }, note)),
+    [...notes, ...verdicts].filter(Boolean).map((note) => element("p", { class: "quiet" }, note)),
     stage.log && element("pre", {}, stage.log),
   );
 }

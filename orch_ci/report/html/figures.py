@@ -1,7 +1,7 @@
 """Cost, time and failure rates: in all, by pipeline, by back end and by day."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -36,9 +36,9 @@ class TaskFigures:
 class BackendFigures:
     attempts: int
     errors: int  # It gave no usable answer.
-    refusals: int  # It answered, and its review or its work failed the stage.
     failure_rate: float
     median_seconds: float
+    p90_seconds: float
     usage: Usage
 
 
@@ -100,7 +100,7 @@ def _grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key,
 
 
 def _of_tasks(rows: Sequence[Row]) -> TaskFigures:
-    times = sorted(row.seconds for row in rows if row.state in ("success", "failed", "dead_letter"))
+    times = [row.seconds for row in rows if row.state in ("success", "failed", "dead_letter")]
     passed = sum(row.state == "success" for row in rows)
     return TaskFigures(
         tasks=len(rows),
@@ -108,18 +108,23 @@ def _of_tasks(rows: Sequence[Row]) -> TaskFigures:
         failed=len(times) - passed,
         failure_rate=round(1 - passed / len(times), 4) if times else None,
         median_seconds=round(median(times), 3) if times else None,
-        p90_seconds=times[math.ceil(0.9 * len(times)) - 1] if times else None,
+        p90_seconds=_p90(times) if times else None,
         cost_usd=round(math.fsum(row.cost for row in rows), 6),
     )
 
 
 def _of_calls(calls: Sequence[Attempt]) -> BackendFigures:
-    answered = Counter(call.error_kind in ANSWERS for call in calls if call.error_kind)
+    errors = sum(call.error_kind not in (None, *ANSWERS) for call in calls)
+    times = [call.seconds for call in calls]
     return BackendFigures(
         attempts=len(calls),
-        errors=answered[False],
-        refusals=answered[True],
-        failure_rate=round(answered[False] / len(calls), 4),
-        median_seconds=round(median(call.seconds for call in calls), 3),
+        errors=errors,
+        failure_rate=round(errors / len(calls), 4),
+        median_seconds=round(median(times), 3),
+        p90_seconds=_p90(times),
         usage=sum((call.usage for call in calls if call.usage), Usage()),
     )
+
+
+def _p90(times: Sequence[float]) -> float:
+    return sorted(times)[math.ceil(0.9 * len(times)) - 1]

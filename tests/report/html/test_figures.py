@@ -74,7 +74,7 @@ def test_a_review_that_says_no_is_not_the_back_ends_failure():
     kinds = [None, "validation_error", "timeout", "partial_failure"]
     calls = [Attempt("review", 0, seconds=4, error_kind=kind, backend="codex", usage=Usage(1, 10)) for kind in kinds]
     assert figures([entry(attempts=[*calls, TESTS[1]])]).backends == {
-        "codex": BackendFigures(4, 2, 1, 0.5, 4, Usage(4, 40))
+        "codex": BackendFigures(4, 2, 0.5, 4, 4, Usage(4, 40))
     }
 
 
