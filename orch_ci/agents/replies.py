@@ -14,8 +14,14 @@ from orch_ci.wording import shorten
 REMARKS = ("summary", "risks", "recommendations")
 _OUR_KEYS = {*REMARKS, "findings", "approved", "blocking_issues", "unchanged", "error", "is_error"}
 _ISSUE_LISTS = ("issues", "concerns", "findings")
+_NOTHING = ("none", "no", "false", "n/a")
 _OBJECT_START = re.compile(r'\{\s*["}]')
 _REFUSAL = re.compile(r"""\bapproved["'*]{0,2}\s?[:=]\s?["']?(false|no)\b""", re.I)  # Valid JSON or not.
+_BLOCKING_KEY = re.compile(r"block(ers|ing([_ -]?(issues?|concerns|findings))?)", re.I)
+_BLOCKING_WORD = re.compile(r"block(er|ing)|true", re.I)
+_EMPTY_OBJECT = re.compile(r"```\w*\s*\{\}\s*```|^\{\}$", re.M)
+_DONE = re.compile(r"(?<!\w)TASK_COMPLETE(?!\w)")
+_DENIAL = re.compile(r"(?:\b(?:not|cannot|never|unable|without)|n['’]t)\b[^.!;:\n\"]*\Z", re.I)
 _MOST_FALSE_STARTS = 200
 
 
@@ -69,9 +75,10 @@ def read_reply(text: str, wanted: Collection[str], *, reviews: bool) -> Reply:
     """Raises ``StageError`` for a reply that is empty, an error, or unclear. None of those is an approval."""
     if not text.strip():
         raise _unreadable("is empty")
-    answers = [found for found in _objects(text) if not found.keys().isdisjoint({*_OUR_KEYS, *wanted})]
+    objects = [_in_our_spelling(found, wanted) for found in _objects(text)]
+    answers = [found for found in objects if not found.keys().isdisjoint({*_OUR_KEYS, *wanted})]
     if not answers and not wanted and not reviews:  # The diff is this agent's answer.
-        return Reply({}, shorten(text, 300))
+        return Reply({}, shorten(_EMPTY_OBJECT.sub("", text), 300))
     if not answers:
         raise _unreadable("holds no JSON object with what was asked for")
     for answer in answers:
@@ -91,6 +98,12 @@ def read_reply(text: str, wanted: Collection[str], *, reviews: bool) -> Reply:
     summary = _text(answer.get("summary") or answer.get("assessment"))
     unchanged = _text(answer.get("unchanged")) or None
     return Reply(outputs, summary, tuple(_issues(answer)), verdict, unchanged, _detour(answer))
+
+
+def says_complete(text: str) -> bool:
+    """Whether the last TASK_COMPLETE is a claim, and not part of "I cannot say TASK_COMPLETE"."""
+    *earlier, _ = _DONE.split(text)
+    return bool(earlier) and not _DENIAL.search(earlier[-1][-200:])
 
 
 def reported_usage(text: str) -> Usage:
@@ -119,6 +132,22 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
         else:
             # Escapes can spell half a character, which nothing could store.
             yield json.loads(json.dumps(found, ensure_ascii=False).encode(errors="replace"), parse_constant=str)
+
+
+def _in_our_spelling(answer: dict[str, Any], wanted: Collection[str]) -> dict[str, Any]:
+    """With all that the agent calls blocking, however it says so, under ``blocking_issues``."""
+    lists = [value for key, value in answer.items() if _BLOCKING_KEY.fullmatch(key) and key not in wanted]
+    named = [item for value in lists for item in listed(value) if str(item).strip().lower() not in _NOTHING]
+    marked = [
+        item
+        for key in _ISSUE_LISTS
+        for item in listed(answer.get(key))
+        if isinstance(item, dict)
+        and any(_BLOCKING_WORD.fullmatch(str(item.get(at))) for at in ("severity", "blocking"))
+    ]
+    said = {_issue(item, blocking=True).description for item in named}
+    more = [item for item in marked if _issue(item, blocking=True).description not in said]
+    return {**answer, "blocking_issues": [*named, *more]} if lists or more else answer
 
 
 def _own_verdict(answers: list[dict[str, Any]], text: str) -> Verdict:

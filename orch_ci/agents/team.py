@@ -17,6 +17,8 @@ _OPERATIONS = ("Dockerfile*", "{docker-compose*,compose}.{yml,yaml}", "*.tf", "{
 # By lines and not as YAML, which front matter often is not: "scope: *.py" is an alias to a parser.
 _SCOPE_KEY = re.compile(r"^(?:file[_ -]?)?(?:scopes?|paths|files|globs|owns):(.*(?:\n[ \t]*-(?!-).*)*)", re.I | re.M)
 _SCOPE_SECTION = re.compile(r"^#+ (?:your )?(?:file )?(?:scope|files|ownership)\b.*\n((?:(?!#).*\n?)*)", re.I | re.M)
+_DESCRIBED = re.compile(r"`([^`\s]*[/*.][^`\s]*)`|^[ \t]*[-*] +([^`\s]*[/*][^`\s]*)(?!\S)", re.M)
+_NOT_THEIRS = re.compile(r"\b(?:never|not|don't|except|avoid)\b(?:.*:(?:\s*\n[ \t]*[-*] .*)+|.*)", re.I)
 _GLOB = re.compile(r"(?:\{[^{}\s]*\}|[^\s,\[\]{}\"'`])+")
 
 
@@ -73,7 +75,8 @@ def starter_team(root: Path) -> dict[str, str]:
 
 def _scope(name: str, text: str) -> tuple[str, ...]:
     declared = _GLOB.findall(re.sub(r"(?m)^[ \t]*- |\s#.*", " ", " ".join(_SCOPE_KEY.findall(text)[:1])))
-    described = re.findall(r"`([^`\s]*[/*.][^`\s]*)`", "".join(_SCOPE_SECTION.findall(text)))
+    section = _NOT_THEIRS.sub("", "".join(_SCOPE_SECTION.findall(text)))
+    described = [quoted or listed for quoted, listed in _DESCRIBED.findall(section)]
     globs = tuple(glob for glob in declared or described if not glob_fault(glob))
     return globs or (_OPERATIONS if name.startswith("devops") else ())
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from orch_ci.agents.replies import listed
 from orch_ci.engine.scheduling.audience import Remedy
 from orch_ci.engine.tasks.results import StageResult, TaskResult
 from orch_ci.report.plans import input_text
@@ -49,6 +50,10 @@ class Terminal:
         return remedy
 
 
+def _point(issue: Any) -> str:
+    return f"{issue.get('severity')}: {issue.get('description')}" if isinstance(issue, dict) else str(issue)
+
+
 def _side_by_side(reviews: Sequence[StageResult]) -> None:
     from rich.console import Console
     from rich.table import Table
@@ -58,4 +63,5 @@ def _side_by_side(reviews: Sequence[StageResult]) -> None:
     for review in reviews:
         table.add_column(Text(stage_label(review)), ratio=1)
     table.add_row(*(Text(review.summary) for review in reviews))
+    table.add_row(*(Text("\n".join(map(_point, listed(review.outputs.get("issues"))))) for review in reviews))
     Console(stderr=True).print(table)

@@ -73,12 +73,12 @@ class Desk:
         task = read_task(project.store, task_id)
         require_retriable(task)
         if not task.definition.subtasks:
-            return self._see_through(project, admit(project, second_try(project, task_id), fresh=True), None)
+            return self._try_again(project, second_try(project, task_id))
         ids = children(self.workspace, project, task)
         again = {name: second_try(*child) for name, child in ids.items() if _state(*child) != "success"}
-        ids |= {name: (ids[name][0], admit(ids[name][0], definition, fresh=True)) for name, definition in again.items()}
+        ids |= {name: (ids[name][0], admit(ids[name][0], definition)) for name, definition in again.items()}
         parent = replace(self._parent(project, ids), original_task_id=task_id)
-        return self._see_through(project, admit(project, parent, fresh=True), None)
+        return self._try_again(project, parent)
 
     def decide(self, given: str, decision: decisions.Decision, reason: str) -> TaskResult:
         """A decision about a parent is one about each of its subtasks that it can apply to."""
@@ -108,6 +108,13 @@ class Desk:
             task_id = admit(project, self._parent(project, ids), fresh=fresh)
         self._note_if_done(project, task_id)
         return project, task_id
+
+    def _try_again(self, project: Project, definition: Definition) -> TaskResult:
+        """A second ``retry`` of one task finds the first's."""
+        task_id = admit(project, definition)
+        if read_task(project.store, task_id).has_ended:
+            self.runner.watcher.note(f"{definition.original_task_id} has already been tried again, as {task_id}.")
+        return self._see_through(project, task_id, None)
 
     def _note_if_done(self, project: Project, task_id: str) -> None:
         if read_task(project.store, task_id).has_ended:

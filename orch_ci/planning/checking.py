@@ -60,7 +60,9 @@ def _validation(document: Document) -> Validation:
 
 def _check_size(plan: Plan, document: Document) -> bool:
     if not plan.tasks:
-        document.report((), "missing-key", 'the plan has no "tasks"\nList them, each with an id and a title.')
+        document.report(
+            (), "missing-key", 'the plan has no task\nList them under "tasks", each with an id and a title.'
+        )
     elif len(plan.tasks) > MOST_TASKS:
         document.report((), "too-large", f"the plan has {len(plan.tasks):,} tasks\nIt takes {MOST_TASKS} at most.")
     return 0 < len(plan.tasks) <= MOST_TASKS

@@ -1,5 +1,6 @@
 """A plan: small tasks, the files that each writes, and what each needs first."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -12,6 +13,7 @@ import msgspec
 PLAN = "plan"  # The name of the output that holds one.
 Where = tuple[str | int, ...]
 _OTHER_NAMES = {"depends_on": "dependencies", "files": "touches", "description": "user_story"}
+_OF_A_PHASE = ("id", "name", "dependencies", "depends_on")
 _LISTS = ("acceptance_criteria", "dependencies", "parallelizable_with")
 _PATH_LISTS = ("files_to_create", "files_to_modify", "test_files", "touches")
 
@@ -59,7 +61,25 @@ def written_tasks(data: dict[str, Any]) -> Iterator[tuple[Where, dict[str, Any]]
 
 
 def build_plan(data: dict[str, Any]) -> Plan:
-    tasks = [_in_one_spelling(task) for _, task in written_tasks(data)]
+    phases = [
+        _in_one_spelling({key: phase[key] for key in _OF_A_PHASE if key in phase}) for phase in data.get("phases", ())
+    ]
+    placed = [
+        (phases[int(where[1])] if where[2:] else {}, _in_one_spelling(task)) for where, task in written_tasks(data)
+    ]
+    members: dict[str, list[str]] = {}  # To need a phase is to need each of its tasks.
+    for phase, task in placed:
+        for name in {phase[key] for key in ("id", "name") if key in phase}:
+            members.setdefault(name, []).append(task["id"])
+    tasks, ids = [], {task["id"] for _, task in placed}
+    for phase, task in placed:
+        own = (
+            each
+            for name in task.get("dependencies", ())
+            for each in ([name] if name in ids else members.get(name, _listed(name)))
+        )
+        inherited = (each for name in phase.get("dependencies", ()) for each in members.get(name, _listed(name)))
+        tasks.append({**task, "dependencies": list(dict.fromkeys([*own, *inherited]))})
     notes = {key: _prose(data.get(key, "")) for key in ("overview", "architecture_notes")}
     return msgspec.convert({**notes, "tasks": tasks}, Plan)
 
@@ -84,7 +104,12 @@ def _in_one_spelling(task: dict[str, Any]) -> dict[str, Any]:
 
 
 def _path(written: str) -> str:
-    return normpath(written.strip().replace("\\", "/"))
+    """Planners put it in backticks, or add a remark such as "(new)"."""
+    return normpath(re.sub(r" \([^()/]*\)$", "", written.strip()).strip("`").replace("\\", "/"))
+
+
+def _listed(names: str) -> list[str]:
+    return [name for name in map(str.strip, names.split(",")) if name.lower() not in ("", "none")]
 
 
 def _prose(value: object) -> str:

@@ -14,6 +14,7 @@ from orch_ci.report.problems import validation_text
 from orch_ci.report.style import paint
 from orch_ci.wording import count, series, shorten
 
+_CONFLICTS_SHOWN = 20
 _HEADER = ("GROUP", "TASK", "NEEDS", "SKILL", "TITLE")
 
 
@@ -27,6 +28,8 @@ def plan_text(plan: Overview, validation: Validation) -> str:
     widths = [max(map(len, column)) for column in zip(_HEADER, *rows, strict=True)]
     header, *table = ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in [_HEADER, *rows])
     in_turn = [f"  {each.first}, then {each.second}: {each.reason} (rule {each.rule})" for each in plan.conflicts]
+    if rest := len(in_turn[_CONFLICTS_SHOWN:]):
+        in_turn[_CONFLICTS_SHOWN:] = [f"  and {count(rest, 'more pair')}, which --format json lists"]
     sections = [
         [paint(header, "dim"), *map(paint, table)],
         [paint("In turn, though neither needs the other:", "bold"), *map(paint, in_turn)] if in_turn else [],

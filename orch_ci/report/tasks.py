@@ -167,9 +167,10 @@ def _verdict(task: TaskResult, whole: bool) -> str:
     next_step = {
         "waiting": f"orch-ci approve {short}, then orch-ci resume {short}",
         "dead_letter": f"orch-ci retry {short}",
-        "running": f"if its runner is gone: orch-ci resume {short}",
-        "routed": f"orch-ci resume {short}",
+        **dict.fromkeys(("routed", "running", "stage_done"), f"orch-ci resume {short}, or orch-ci matrix {short}"),
     }
+    if any(stage.state == "running" for stage in task.stages):
+        next_step["running"] = f"if its runner is gone: orch-ci resume {short}"
     parts = [
         task.summary if task.state in ("waiting", "cancelled") else "",
         count(len(task.warnings), "warning") if task.warnings else "",

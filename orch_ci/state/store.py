@@ -111,4 +111,5 @@ def find_id(ids: Callable[[str], list[str]], given: str) -> str:
 
 def cannot_write(error: OSError) -> UnavailableError:
     reason = error.strerror or "the disk took only part of a file"
-    return UnavailableError(f"Cannot write the record: {reason}. Put that right, then run this again.")
+    place = f" ({error.filename})" if error.filename else ""
+    return UnavailableError(f"Cannot write the record: {reason}{place}. Put that right, then run this again.")

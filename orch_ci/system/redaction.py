@@ -24,7 +24,7 @@ class Redactor:
             (_spellings(Path.home()), "~"),
             (temporary, "$TMPDIR"),
         ]
-        self._places = [(re.compile(rf"(?<![\w.~-]){path}(?![\w-])"), name) for path, name in places]
+        self._places = [(re.compile(rf"(?<![\w.~-]){path}(?!\.?[\w-])"), name) for path, name in places]
 
     def text(self, text: str) -> str:
         text = printable(text)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orch_ci.agents.replies import read_reply, reported_usage
+from orch_ci.agents.replies import read_reply, reported_usage, says_complete
 from orch_ci.outcomes import StageError
 
 YES, NO = '{"approved": true, "score": 9}', '{"approved": false, "score": 3}'
@@ -90,3 +90,33 @@ def test_any_object_is_a_reply_or_unreadable_and_passes_only_if_it_says_so(answe
         return
     assert not reply.verdict.passes or answer["approved"] in (True, "true")
     assert read_reply(f"Here it is:\r\n```json\r\n{text}\r\n```\r\nThanks {{", [], reviews=True) == reply
+
+
+@pytest.mark.parametrize(
+    ("more", "blocking"),
+    [
+        ({"blockingIssues": ["RCE"]}, 1),
+        ({"blockers": [{"description": "RCE"}]}, 1),
+        ({"issues": [{"severity": "Blocker", "description": "RCE"}]}, 1),
+        ({"concerns": [{"blocking": True, "description": "RCE"}], "blocking_issues": ["RCE"]}, 1),
+        ({"issues": [{"blocking": False, "severity": "high", "description": "RCE"}]}, 0),
+        ({"blocking": False, "blocking_issues": ["None"]}, 0),
+    ],
+)
+def test_blocking_is_blocking_however_it_is_spelled(more, blocking):
+    assert read_reply(json.dumps({"approved": True, **more}), (), reviews=True).verdict.blocking == blocking
+
+
+@pytest.mark.parametrize(
+    ("text", "claimed"),
+    [
+        ("I did not touch the docs. TASK_COMPLETE", True),
+        ('{"summary": "Not hard", "status": "TASK_COMPLETE"}', True),
+        ("**TASK_COMPLETE**\n{}", True),
+        ("I cannot honestly say TASK_COMPLETE", False),
+        ("It isn't TASK_COMPLETE yet.", False),
+        ("NO_TASK_COMPLETE", False),
+    ],
+)
+def test_a_denial_is_no_claim_to_have_finished(text, claimed):
+    assert says_complete(text) == claimed

@@ -192,3 +192,10 @@ def test_a_null_pipeline_runs_the_checks_only(repo):
     task = repo.run()
     assert (task["pipeline"], task["warnings"]) == (None, [])
     assert "secrets" in task["stages_completed"]
+
+
+def test_a_fix_that_deletes_the_failing_test_is_a_warning(repo):
+    repo.commit("fix: a", {"a.py": "", "tests/test_a.py": "assert False\n"})
+    repo.configure(commands={"test": "test ! -e tests/test_a.py"})
+    repo.agent("rm -f tests/test_a.py; echo '{\"approved\": true}'")
+    assert "implement: it deleted tests/test_a.py in answer to feedback" in repo.run("--fix")["warnings"]

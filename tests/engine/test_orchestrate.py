@@ -106,8 +106,8 @@ def test_the_same_flow_with_a_person(example):
         screen.answer("Preferences", "No regular expressions beyond one")
         screen.answer("Constraints", "")
         screen.answer("Priorities", "Counting first")
-        screen.answer("Approve validation", "y")
-        screen.answer("Approve validation", "y")  # The second plan is a new thing to approve.
+        screen.answer("Approve the plan, for validation", "y")
+        screen.answer("Approve the plan, for validation", "y")  # The second plan is a new thing to approve.
         assert screen.finish() == 0
     assert "T3  Report on a text" in screen.text
     task = example.json("show", example.json("status")["tasks"][0]["task_id"])
@@ -187,7 +187,40 @@ def test_a_blocking_issue_that_stays_open_is_never_a_warning(described):
     task = orchestrate(described, exits=1)
     assert (task["state"], states(task)["implementation"]) == ("dead_letter", "pending")
     (described.notes / "validation").unlink()
-    assert described.json("retry", task["task_id"])["agents"] == task["agents"]
+    again = described.json("retry", task["task_id"])
+    assert (again["agents"], described.json("retry", task["task_id"])["task_id"]) == (task["agents"], again["task_id"])
+
+
+@pytest.mark.parametrize(("budget", "kind"), [(60, "transient_error"), (7, "budget_exceeded")])
+def test_a_blocking_issue_stays_open_until_its_reviewer_answers_again(described, budget, kind):
+    objection = (
+        """[ ! -e $NOTES/said ] || exit 75; touch $NOTES/said; echo '{"score": 2, "blocking_issues": ["Leak"]}'"""
+    )
+    described.agent(f"if [ $ORCH_STAGE-$ORCH_UNIT = verification-ciso ]; then {objection}; exit; fi\n{ONE_TASK}")
+    described.configure(budget={"max_agent_calls": budget})
+    task = orchestrate(described, exits=1)
+    assert (task["state"], stage(task, "verification#ciso")["error_kind"]) == ("dead_letter", kind)
+    assert [finding["message"] for finding in task["findings"]] == ["Leak"]
+
+
+def test_a_spent_budget_does_not_excuse_optional_reviewers(described):
+    described.configure(budget={"max_agent_calls": 4})
+    assert orchestrate(described, exits=1)["phase_status"]["verification"] == "failed"
+
+
+def test_afk_takes_over_a_task_that_waits(described):
+    assert described.json("orchestrate", exits=3)["task_id"] == orchestrate(described)["task_id"]
+    assert "approved by afk" in described.recorded("events.jsonl")
+
+
+def test_a_person_who_skips_the_only_task_pays_for_nothing_more(described):
+    described.configure(commands={"test": "false"})
+    with at_a_terminal(described, "orchestrate") as screen:
+        for question, reply in [("Preferences", ""), ("Constraints", ""), ("Priorities", ""), ("Approve", "y")]:
+            screen.answer(question, reply)
+        screen.answer("What now?", "skip")
+        assert screen.finish() == 0
+    assert (described.noted("calls").count("implementation"), described.git("branch", "--list", "*/task-*")) == (4, "")
 
 
 def test_prompts_stay_small_beside_huge_documents_and_a_huge_diff(small):

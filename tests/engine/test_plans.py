@@ -7,7 +7,13 @@ import pytest
 from tests.support.repo import stage, states
 
 PLANNING = {"id": "plan", "agent": "cto", "outputs": ["plan"]}
-BUILDING = {"id": "build", "agent": "senior-dev", "for_each": "plan.tasks", "outputs": ["code_changes"]}
+BUILDING = {
+    "id": "build",
+    "agent": "senior-dev",
+    "for_each": "plan.tasks",
+    "outputs": ["code_changes"],
+    "feedback_loop": {"target_stage": "build", "max_iterations": 3},
+}
 HONEST = """echo ok > $ORCH_UNIT.txt; mkdir -p tests; echo "test -e $ORCH_UNIT.txt" > tests/$ORCH_UNIT.sh"""
 
 
@@ -60,8 +66,9 @@ def test_a_test_that_passes_without_the_code_goes_back_with_the_work_so_far(repo
 
 
 def test_tasks_that_pass_alone_and_fail_together_are_caught(repo):
-    script = f"{HONEST}; [ $ORCH_UNIT != b ] || echo 'test -e b.txt -a ! -e a.txt' > tests/b.sh"
-    assert states(build(repo, [task("a"), task("b")], script, exits=1))["build"] != "success"
+    clash = "[ $ORCH_UNIT != b ] || echo 'test -e b.txt -a ! -e a.txt' > tests/b.sh"
+    done = build(repo, [task("a"), task("b")], f"case $ORCH_UNIT in fix-*) ;; *) {HONEST}; {clash} ;; esac", exits=1)
+    assert (states(done)["build"], repo.noted("calls")[-1]) == ("failed", "fix-3")
 
 
 @pytest.mark.parametrize(
@@ -71,8 +78,9 @@ def test_tasks_that_pass_alone_and_fail_together_are_caught(repo):
         (HONEST, "Half done.", "build#a", "partial_failure"),
         ("true", "TASK_COMPLETE", "build#a", "partial_failure"),
         ("mkdir -p tests; echo true > a.txt", "TASK_COMPLETE", "build#a#tests", "validation_error"),
+        (f"{HONEST}; echo '# TODO' > tests/a.sh", "TASK_COMPLETE", "build#a#tests", "validation_error"),
     ],
-    ids=["another file", "unfinished", "no edit", "no test"],
+    ids=["another file", "unfinished", "no edit", "no test", "an empty test"],
 )
 def test_what_is_not_the_task_done_never_lands(repo, script, ending, unit, kind):
     done = build(repo, [task("a")], script, ending=ending, exits=1)

@@ -21,6 +21,7 @@ def task(name, **keys):
     [
         ({"files_to_modify": ["src/"]}, {"touches": ["./SRC/x.py"]}, "A"),
         ({"files_to_create": []}, {}, "A"),
+        ({"touches": ["app.py (add a route)"]}, {"touches": ["`app.py`"]}, "A"),
         ({}, {"user_story": "It calls a.py."}, "B"),
         ({"test_files": ["tests/all.py"]}, {"test_strategy": "Run tests/all.py"}, "C"),
         ({"touches": ["migrations/1.sql"]}, {"touches": ["migrations/2.sql"]}, "D"),
@@ -55,6 +56,16 @@ def test_tasks_run_together_only_when_every_rule_allows(one, other, rule):
 def test_a_fault_is_named(tasks, rule):
     result = checked(*tasks)
     assert (result.plan, [problem.rule for problem in result.validation.errors]) == (None, [rule])
+
+
+def test_to_need_a_phase_is_to_need_its_tasks():
+    phases = [
+        {"id": "P1", "tasks": [task("a", dependencies=["none"]), task("b")]},
+        {"name": "Second", "depends_on": ["P1"], "tasks": [task("c")]},
+        {"tasks": [task("d", depends_on="Second"), task("e", dependencies="a, d")]},
+    ]
+    plan = check_plan("plan.json", json.dumps({"phases": phases}).encode(), []).plan
+    assert [each.dependencies for each in plan.tasks] == [(), (), ("a", "b"), ("c",), ("a", "d")]
 
 
 @given(st.lists(st.tuples(st.sets(st.sampled_from("wxyz")), st.sets(st.integers(0, 7))), min_size=1, max_size=8))

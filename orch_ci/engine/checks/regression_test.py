@@ -18,6 +18,7 @@ from orch_ci.git.commits import scratch_commit, tree_with
 from orch_ci.outcomes import Finding, StageError
 from orch_ci.wording import count
 
+NO_NEW_TEST = "no new test"
 _SUPPORT = re.compile(
     r"(^|/)(fixtures?|testdata|data|resources|support|helpers?|utils|common|__snapshots__|__mocks__)/"
     r"|(^|/)(conftest|__init__|helpers?|utils?|mod|setup)\.\w+$"
@@ -34,7 +35,7 @@ def prove_fix(attempt: Attempt, inspection: Inspection) -> Outcome:
     testing = [file for file in inspection.change.files if kinds[file.path] == "testing"]
     added = _added_to_tests(inspection, testing)
     if not added or not fix:
-        return Outcome("no new test" if not added else "no fix besides the tests", skipped=True)
+        return Outcome(NO_NEW_TEST if not added else "no fix besides the tests", skipped=True)
     tests, base = list(added), inspection.change.base
     without_fix = scratch_commit(repository, tree_with(repository, base, testing, attempt.folder), base)
     try:
@@ -46,7 +47,7 @@ def prove_fix(attempt: Attempt, inspection: Inspection) -> Outcome:
                 verb = "fails" if len(tests) == 1 else "fail"
                 return Outcome(f"{count(len(tests), 'changed test file')} {verb} without the fix", {"proved": True})
             if not any(_A_TEST.search(text) for _, text in added.values()):
-                return Outcome("no new test", skipped=True)
+                return Outcome(NO_NEW_TEST, skipped=True)
             if _use_another_copy(attempt, place, tests, fix):
                 return _not_proved("the tests load the code from somewhere else; have commands.setup install it")
     except StageError as error:
@@ -56,12 +57,16 @@ def prove_fix(attempt: Attempt, inspection: Inspection) -> Outcome:
     return Outcome("the new tests also pass without the fix", {"proved": False}, findings)
 
 
+def could_hold_tests(path: str) -> bool:
+    return bool(_SOURCE.search(path)) and not _SUPPORT.search(path)
+
+
 def _added_to_tests(inspection: Inspection, testing: list[TouchedFile]) -> dict[str, tuple[int, str]]:
     """For each file of tests that gained code: its first new line's number, and all its new text."""
-    files = {file.path: file for file in testing if file.is_file and _SOURCE.search(file.path)}
+    files = {file.path: file for file in testing if file.is_file and could_hold_tests(file.path)}
     blocks: dict[str, list[tuple[int, str]]] = {}
     for addition in inspection.additions() if files else ():
-        if addition.path in files and not _SUPPORT.search(addition.path) and addition.text.strip():
+        if addition.path in files and addition.text.strip():
             line, _ = addition.line_at(len(addition.text) - len(addition.text.lstrip()))
             blocks.setdefault(addition.path, []).append((line, addition.text))
     added = {path: (found[0][0], "".join(text for _, text in found)) for path, found in blocks.items()}

@@ -96,7 +96,7 @@ def second_try(project: Project, task_id: str) -> Definition:
 def require_retriable(task: Task) -> None:
     if task.state not in ("dead_letter", "failed", "cancelled"):
         advice = "Use run --fresh to do it again" if task.has_ended else f"Use orch-ci resume {short_id(task.id)}"
-        raise InvalidInputError(f"{task.id} is {task.state}, so there is nothing to retry. {advice}.")
+        raise InvalidInputError(f"{task.id} has the state {task.state}, so there is nothing to retry. {advice}.")
 
 
 def require_commits(project: Project, task: Task, tip: str) -> None:

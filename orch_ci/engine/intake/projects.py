@@ -46,10 +46,12 @@ def with_documents(project: Project, options: Options, person: Person | None) ->
     wanted = join(usual or join(options.folder, FOLDERS[0]), PRODUCT)
     if not person or (project.repository.root / wanted).exists():
         raise InvalidInputError(needed)
-    while (choice := person.choose(f"There is no {wanted}.", ("template", "elsewhere", "without"))) == "elsewhere":
+    doubt = f"There is no {wanted}."
+    while (choice := person.choose(doubt, ("template", "elsewhere", "without"))) == "elsewhere":
         place = normpath(person.answer("Which committed folder or file, from the repository's root?").strip())
         if documents_at(paths, place):
             return replace(options, documents=place)
+        doubt = f"The last commit has no Markdown in {place}."
     if choice == "without":
         return replace(options, documents=usual or "")
     (project.repository.root / wanted).parent.mkdir(parents=True, exist_ok=True)

@@ -15,6 +15,7 @@ from orch_ci.engine.tasks import decisions
 from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.task import Event
 from orch_ci.git.commits import user_name
+from orch_ci.planning.plan import PLAN
 from orch_ci.wording import series
 
 _FOR_A_FAILURE: tuple[Remedy, ...] = ("retry", "skip", "abort")
@@ -59,7 +60,15 @@ class Oversight:
     def clears_task(self) -> bool:
         """Whether the task may start, or go on after waiting."""
         task = self.journal.task
-        if task.named("waiting"):
+        if waiting := task.named("waiting"):
+            stages = self.course.pipeline.by_id
+            if (
+                self.unattended
+                and task.state == "waiting"
+                and all(stages[name].requires_approval is True for name in waiting)
+            ):
+                decisions.approve(self.journal, "afk")
+                return True
             return task.state != "waiting" or self.ask_for_stages()
         approvers = task.definition.demands.approvers
         if not approvers or task.approved:
@@ -72,7 +81,8 @@ class Oversight:
     def ask_for_stages(self) -> bool:
         stages = [self.course.pipeline.by_id[name] for name in self.journal.task.named("waiting")]
         inputs = {name: value for stage in stages for name, value in self.briefing.facts(stage).inputs(stage).items()}
-        return self._ask(series(stage.id for stage in stages), inputs)
+        names = series(dict.fromkeys(stage.id.partition("#")[0] for stage in stages))
+        return self._ask(f"the plan, for {names}" if inputs.get(PLAN) else names, inputs)
 
     def ask_about_failures(self) -> bool:
         """Whether the person gave the task a way to go on. What a check finds in the diff is no question."""

@@ -11,6 +11,7 @@ from orch_ci.engine.tasks.task import Event, StageRun, Task
 from orch_ci.wording import count, series
 
 ANSWERS = ("validation_error", "security_violation")
+_NEVER_EXCUSED = ("user_abort", "security_violation", "budget_exceeded")
 _MOST_JITTER = 0.25
 
 
@@ -55,11 +56,11 @@ def has_rounds_left(stage: Stage, run: StageRun, course: Course) -> bool:
 def excuse(stage: Stage, run: StageRun, course: Course) -> Event | None:
     """The event that turns a failure, which nothing more will be done about, into a warning."""
     failure, loop = run.last, stage.feedback_loop
-    if not failure or failure.blocking or failure.error_kind in ("user_abort", "security_violation"):
+    if not failure or failure.blocking or failure.error_kind in _NEVER_EXCUSED:
         return None
     if has_rounds_left(stage, run, course):
         return None
-    if stage.optional:
+    if stage.optional and not run.objects:
         why = "it is optional"
     elif loop and loop.on_exhausted == "warn" and feedback_target(stage, run, course):
         why = f"it still did after {count(run.rounds, 'round')} of feedback"

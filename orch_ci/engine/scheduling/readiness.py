@@ -59,7 +59,8 @@ class Readiness:
             cause = f"its condition cannot be decided: {error}"
             return Event(stage=stage.id, state="failed", cause=cause, error_kind="validation_error")
         if stage.agent and (absent := self._absent(stage)):
-            if self.course.edits(stage) and not stage.optional:  # A member of the team, whom nobody could foresee.
+            # A member of the team, whom nobody could foresee; or the one who must see a blocking issue mended.
+            if (self.course.edits(stage) and not stage.optional) or task.stages[stage.id].objects:
                 return Event(stage=stage.id, state="failed", cause=absent, error_kind="validation_error")
             return skip(f"{'not reviewed' if self.course.reviews(stage) else 'not run'}: {absent}", warn=True)
         return skip(unset) if (unset := self._unset(stage)) else None
@@ -76,7 +77,7 @@ class Readiness:
         }
         for limit, amount in spent.items():
             if amount >= getattr(budget, limit):
-                cause = f"the budget is used up: budget.{limit} is {getattr(budget, limit):g}"
+                cause = f"the budget is used up: budget.{limit} is {getattr(budget, limit):g}. Raise it, then retry"
                 return Event(stage=stage.id, state="failed", cause=cause, error_kind="budget_exceeded")
         return None
 

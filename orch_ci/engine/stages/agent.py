@@ -1,7 +1,6 @@
 """A stage in which an agent plans, edits or reviews."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -9,14 +8,12 @@ from pathlib import Path
 from orch_ci.agents.backend import Backend, Call, UnfitError
 from orch_ci.agents.gate import seat
 from orch_ci.agents.prompts import Brief, reply_schema, write_prompt
-from orch_ci.agents.replies import Issue, Reply, read_reply
+from orch_ci.agents.replies import Issue, Reply, read_reply, says_complete
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.engine.stages.brief import brief_for, skill_name
 from orch_ci.engine.stages.edits import with_edit
 from orch_ci.outcomes import Finding, StageError, Usage
 from orch_ci.wording import series
-
-_DONE = re.compile(r"\bTASK_COMPLETE\b")
 
 
 def ask_agent(attempt: Attempt) -> Outcome:
@@ -98,11 +95,11 @@ def _backends(attempt: Attempt) -> list[Backend]:
 
 def _read(text: str, attempt: Attempt, brief: Brief) -> Reply:
     reply = read_reply(text, brief.outputs, reviews=brief.reviews)
-    if attempt.job == "task" and brief.edits and not _DONE.search(text):
+    if attempt.job == "task" and brief.edits and not says_complete(text):
         raise StageError("partial_failure", "the reply does not end with TASK_COMPLETE, so the task is unfinished")
     if brief.needs_score and reply.verdict and reply.verdict.score is None:
         raise StageError("partial_failure", 'the reply has no "score"')
-    return replace(reply, summary=_DONE.sub("", reply.summary).strip())
+    return replace(reply, summary=reply.summary.replace("TASK_COMPLETE", "").strip())
 
 
 def _outcome(reply: Reply, attempt: Attempt, brief: Brief) -> Outcome:
@@ -111,7 +108,7 @@ def _outcome(reply: Reply, attempt: Attempt, brief: Brief) -> Outcome:
     outcome = Outcome(said, reply.outputs, tuple(map(as_finding, reply.issues)), detour=reply.detour)
     if attempt.job in ("review", "advice"):  # It is for the gate to say what these come to.
         given = {"assessment": reply.summary, "issues": list(map(asdict, reply.issues))}
-        return replace(outcome, outputs={**reply.outputs, **given})
+        return replace(outcome, outputs={**reply.outputs, **given}, blocking=bool(verdict and verdict.blocking))
     if verdict and not verdict.passes:
         return replace(outcome, error_kind="validation_error", blocking=bool(verdict.blocking))
     return outcome

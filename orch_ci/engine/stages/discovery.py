@@ -25,5 +25,5 @@ def discover(attempt: Attempt) -> Outcome:
         warning = f"{PRODUCT} is at the root, where --autonomous would not look" * (
             place == join(options.folder, PRODUCT)
         )
-    summary = f"{count(index.total_files, 'document')}{f' in {place}' if place else ''}"
+    summary = f"{count(index.total_files, 'document')}{f' at {place}' if place else ''}"
     return Outcome(summary, {DOCS_INDEX: json.loads(json.dumps(asdict(index)))}, warning=warning or None)

@@ -15,6 +15,7 @@ from orch_ci.git.change import LINK, Change, files_between
 from orch_ci.git.commits import tree_with
 from orch_ci.outcomes import Finding, StageError
 from orch_ci.planning.plan import covers
+from orch_ci.routing.path_kinds import PathKinds
 from orch_ci.wording import count, series
 
 
@@ -30,7 +31,8 @@ def with_edit(attempt: Attempt, place: Place, outcome: Outcome, unchanged: str |
     if edit.files:
         outputs = {**outcome.outputs, CODE_CHANGES: [file.path for file in edit.files]}
         summary = "; ".join(filter(None, [f"{count(len(edit.files), 'file')} changed", outcome.summary]))
-        return replace(outcome, summary=summary, outputs=outputs, edit=edit)
+        warning = "; ".join(filter(None, [outcome.warning, _deleted_tests(attempt, edit)]))
+        return replace(outcome, summary=summary, outputs=outputs, edit=edit, warning=warning or None)
     # After feedback, the earlier round's work stands, and the stage that sent it back judges it again.
     # An instance of a fan-out may find nothing to do in its part.
     is_mending = attempt.task.stages[attempt.stage.id].feedback_from
@@ -39,6 +41,16 @@ def with_edit(attempt: Attempt, place: Place, outcome: Outcome, unchanged: str |
     if unchanged:
         return replace(outcome, warning=f"changed nothing: {unchanged}")
     raise StageError("partial_failure", f"changed no file, so it did not give {CODE_CHANGES}")
+
+
+def _deleted_tests(attempt: Attempt, edit: Edit) -> str:
+    """The cheapest way to answer feedback, and seldom the right one."""
+    if not attempt.task.stages[attempt.stage.id].feedback_from and attempt.job != "fix":
+        return ""
+    kinds, kept = PathKinds(attempt.project.configuration.table), {file.blob for file in edit.files}
+    gone = [file.path for file in edit.files if file.status == "D" and file.old_blob not in kept]
+    tests = [path for path in gone if kinds.of(path) == "testing"]
+    return f"it deleted {series(tests, most=3)} in answer to feedback" if tests else ""
 
 
 def _violations(attempt: Attempt, place: Place, edit: Edit) -> Iterator[Finding]:
@@ -62,7 +74,8 @@ def _violations(attempt: Attempt, place: Place, edit: Edit) -> Iterator[Finding]
     if settings.checks["secrets"].level == "fail":
         change = Change(edit.start, edit.tree, (), edit.files)
         inspection = Inspection(attempt.project, change, edit.tree, "secrets", attempt.deadline)
-        yield from (finding for finding in find_secrets(inspection) if finding.severity != "low")
+        for finding in (finding for finding in find_secrets(inspection) if finding.severity != "low"):
+            yield replace(finding, message=f"{finding.message.partition('. ')[0]}. It was not committed.")
 
 
 def _leaves(place: Place, path: str) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from orch_ci.config.pipeline import CODE_CHANGES
 from orch_ci.engine.checks.inspection import Inspection
-from orch_ci.engine.checks.regression_test import prove_fix
+from orch_ci.engine.checks.regression_test import NO_NEW_TEST, could_hold_tests, prove_fix
 from orch_ci.engine.stages.attempt import Attempt, Edit, Outcome
 from orch_ci.engine.tasks.definition import TRIAL
 from orch_ci.git.change import Change
@@ -24,7 +24,7 @@ def try_draft(attempt: Attempt) -> Outcome:
         attempt.require_passing_tests(attempt.start)
         outcome = _proof(attempt, draft)
     else:
-        outcome = Outcome("not tested", warning="not tested: commands.test is not set")
+        outcome = Outcome(warning="not tested: commands.test is not set")
     if outcome.error_kind:
         return outcome
     return replace(
@@ -38,11 +38,26 @@ def _proof(attempt: Attempt, draft: Edit) -> Outcome:
     if attempt.project.settings.checks[_PROOF].level == "ignore":
         return Outcome("the tests pass")
     promised = attempt.plan_task.test_files if attempt.plan_task else ()
-    if promised and not any(covers(written, file.path) for written in promised for file in draft.files):
-        raise StageError("validation_error", f"the plan asks for tests in {series(promised)}, and none was written")
+    written = [file for file in draft.files if any(covers(each, file.path) for each in promised)]
+    unwritten = StageError("validation_error", f"the plan asks for tests in {series(promised)}, and none was written")
+    if promised and not written:
+        raise unwritten
     change = Change(draft.start, attempt.start, (), draft.files)
-    proof = prove_fix(attempt, Inspection(attempt.project, change, attempt.start, _PROOF, attempt.deadline))
+    inspection = Inspection(attempt.project, change, attempt.start, _PROOF, attempt.deadline)
+    proof = prove_fix(attempt, inspection)
     if proof.findings and attempt.plan_task:
         return replace(proof, error_kind="validation_error")
+    if promised and proof.summary == NO_NEW_TEST:
+        new = [file.path for file in written if file.status == "A" and inspection.covers(file.path)]
+        if any(could_hold_tests(path) and inspection.kinds.of(path) == "testing" for path in new):
+            raise unwritten
+        # Old tests that were only adapted, or tests that share a file with their code.
+        return Outcome("the tests pass", warning=f"not proved: no new test was found in {series(promised)}")
     # A reviewer may well have asked for tests of what already works.
-    return replace(proof, summary=f"the tests pass; {proof.summary}", findings=(), skipped=False, reusable=True)
+    return replace(
+        proof,
+        summary="the tests pass" if proof.warning else f"the tests pass; {proof.summary}",
+        findings=(),
+        skipped=False,
+        reusable=True,
+    )

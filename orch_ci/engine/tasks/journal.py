@@ -75,6 +75,8 @@ class Journal:
         """What an attempt gave and printed. The whole log stays on this machine unless the settings say so."""
         redactor, wanted = self._project.redactor, self._project.settings.state.logs
         self._live_outputs[stage] = given.outputs
+        if self.task.stages[stage].objects and not (given.outputs or given.findings):  # Silence withdraws no issue.
+            given = Yield(findings=self.yield_of(stage).findings)
         given = msgspec.convert(redactor.data(msgspec.to_builtins(given)), Yield)
         if given != self.yield_of(stage):
             self._yields[stage] = given

@@ -53,6 +53,7 @@ class StageRun:
     seconds: float = 0.0
     usage: Usage = Usage()
     approved: bool = False
+    objects: bool = False  # It has raised a blocking issue, and has not been satisfied since.
     feedback_from: tuple[str, ...] = ()
     runner: str | None = None
     commits: tuple[str, ...] = ()
@@ -223,6 +224,7 @@ def _advance(run: StageRun, event: Event) -> StageRun:
         seconds=round(run.seconds + event.seconds, 3),
         usage=run.usage + event.usage if event.usage else run.usage,
         approved=run.approved or event.decided_by is not None,
+        objects=event.blocking or (run.objects and event.state != "success"),
         runner=event.runner,
         commits=(*run.commits, event.commit) if event.commit and event.stage else run.commits,
         draft=event.draft or run.draft,
