@@ -1,25 +1,47 @@
-"""An agent's commits, on their way to a pull request. They were made beside the change's code, so we look again."""
+"""A task and its commits, on their way to a pull request. They were made beside its code, so we look again."""
 
 import re
 
+from orch_ci.ci.assignments import Assignment
 from orch_ci.ci.client import RefusedError
 from orch_ci.ci.hub import Hub
 from orch_ci.ci.job import Job
 from orch_ci.ci.resources import Pull
 from orch_ci.config.globs import Globs
 from orch_ci.engine.project import Project
+from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.tasks.results import TaskResult
 from orch_ci.engine.tasks.task import Task
 from orch_ci.engine.upkeep.commits import at_hand, has_own_commits, why_withheld
-from orch_ci.errors import UnavailableError
+from orch_ci.errors import InvalidInputError, UnavailableError
 from orch_ci.git.change import read_change
 from orch_ci.git.history import fork_point
 from orch_ci.git.origin import Origin, OriginError
 from orch_ci.git.parcels import unpublished
 from orch_ci.markup import render
+from orch_ci.routing.task_id import short_id
 from orch_ci.wording import series, shorten
 
 _NEW_ROLE = re.compile(r"\.\w+/agents/[\w-]+\.md")  # Onboarding a team writes these.
+
+
+def checked_task(project: Project, assignment: Assignment, task_id: str) -> Task:
+    """The task, if it is about what the event is about."""
+    if not project.own_store.ids(task_id):
+        raise InvalidInputError(f"The other job names {task_id}, but left no record of it. Run that job again.")
+    task = read_task(project.own_store, task_id)
+    head, is_request = task.definition.head, bool(task.definition.request)
+    if assignment.is_from_fork:
+        fits = head == task.tip == assignment.head and not is_request
+    elif assignment.task_id and not assignment.number:
+        fits = short_id(task_id).startswith(assignment.task_id.lower().removeprefix("task-")[:6])
+    elif assignment.request:
+        fits = is_request
+    else:  # But for a push's own event, the pull request may have moved on since the other job looked.
+        fits = not is_request and (head == assignment.head or bool(assignment.command or assignment.task_id))
+    if not fits:
+        raise InvalidInputError(f"{task_id} is not the task of this event, so nothing was published.")
+    return task
 
 
 def objection(project: Project, task: Task, known: str) -> str | None:
@@ -28,7 +50,7 @@ def objection(project: Project, task: Task, known: str) -> str | None:
     if not has_own_commits(task):
         return None
     if not repository.resolve(task.tip):
-        return "The agent's commits stayed in its job, since one seems to hold a secret."
+        return "The agent's commits did not leave its job, as when one seems to hold a secret. See that job's log."
     own = at_hand(repository, task)
     changes = [read_change(repository, fork_point(repository, tip, known), tip) for tip in own]
     files = [file for change in changes for file in change.files]

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from orch_ci.engine.tasks.results import TaskResult
+from orch_ci.engine.tasks.task import now
 from orch_ci.errors import UnavailableError
 from orch_ci.routing.route import Route
 from orch_ci.state.layout import BRANCH, page_path
@@ -46,6 +47,11 @@ class Job:
 
     def record_url(self, task_id: str) -> str:
         return f"{self.url}/blob/{BRANCH}/{page_path(task_id)}"
+
+
+def this_second() -> str:
+    """As GitHub writes the time of a comment."""
+    return f"{now()[:19]}Z"
 
 
 def outputs_of(route: Route | None, units: Sequence[str] = ()) -> dict[str, str]:

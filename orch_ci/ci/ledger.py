@@ -31,6 +31,10 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     def is_cut_off(self) -> bool:
         return self.state not in (*ENDS, "failed", "waiting", ERROR)
 
+    @property
+    def is_open(self) -> bool:
+        return self.is_cut_off or self.state == "waiting"
+
 
 class Waiver(Struct, frozen=True):
     """A maintainer's word for one commit."""

@@ -12,10 +12,11 @@ from orch_ci.ci.assignments import Assignment
 from orch_ci.ci.client import Client
 from orch_ci.ci.commands import read_command
 from orch_ci.ci.hub import Hub
+from orch_ci.ci.job import this_second
 from orch_ci.ci.records import close_task
 from orch_ci.ci.resources import Pull
+from orch_ci.ci.rulings import Ending
 from orch_ci.engine.project import Project
-from orch_ci.engine.tasks.task import now
 from orch_ci.errors import OrchError
 
 LOOK_SECONDS = 30.0  # One call each time, of the 1,000 an hour that a repository's jobs share.
@@ -25,7 +26,7 @@ LOOK_SECONDS = 30.0  # One call each time, of the 1,000 an hour that a repositor
 def looking_out(
     project: Project, assignment: Assignment, repository: str, login: str, task_id: Callable[[], str]
 ) -> Iterator[None]:
-    over, since = threading.Event(), assignment.command.at if assignment.command else f"{now()[:19]}Z"
+    over, since = threading.Event(), assignment.command.at if assignment.command else this_second()
 
     def watch(number: int) -> None:
         comments = 0
@@ -38,7 +39,7 @@ def looking_out(
                     stop = ("superseded", thread.head.sha[:7], "")
                 if stop and task_id():
                     with closing(replace(project)) as own:  # With a store of this thread's own.
-                        close_task(own, task_id(), *stop)
+                        close_task(own, Ending(task_id(), *stop))
                     return
                 comments = comments if stop else thread.comments
 

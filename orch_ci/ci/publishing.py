@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -12,21 +11,23 @@ from orch_ci.ci.assignments import Assignment, ledger_of
 from orch_ci.ci.commands import Command
 from orch_ci.ci.handover import Note
 from orch_ci.ci.hub import Hub
-from orch_ci.ci.job import Job
-from orch_ci.ci.ledger import ERROR, MARKER, Entry, Ledger, Waiver, read_ledger
+from orch_ci.ci.job import Job, this_second
+from orch_ci.ci.ledger import ERROR, MARKER, Entry, Ledger, read_ledger
 from orch_ci.ci.records import close_task, fetch_task, push_task
 from orch_ci.ci.resources import Comment, Pull, Status
-from orch_ci.ci.steps import DeclinedError, needs_work, require_seen
+from orch_ci.ci.rulings import Ruling, rule, supersede
+from orch_ci.ci.steps import DeclinedError, needs_work
 from orch_ci.ci.verdicts import Verdict, entry_of, judge, lacks_agents
 from orch_ci.engine.project import Project
 from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.results import TaskResult
-from orch_ci.engine.tasks.states import ENDS
-from orch_ci.engine.tasks.task import now
-from orch_ci.errors import InvalidInputError, UnavailableError
+from orch_ci.engine.tasks.task import Task
+from orch_ci.errors import UnavailableError
 from orch_ci.git.history import find_commit, obtain
 from orch_ci.git.occasions import occasion_change
 from orch_ci.wording import shorten
+
+_NO_RESULT = "its job left no result"
 
 
 @dataclass
@@ -45,18 +46,21 @@ class Publisher:
     verdict: Verdict | None = None
     _ledger: Ledger = field(default_factory=Ledger)
     _record: str | None = None
+    _pushed: str | None = None
 
     def publish(self, note: Note) -> None:
-        journal = self._checked(note.task_id) if note.task_id else None
-        head = self.assignment.head
-        entry, task = self._deliver(journal) if journal else (None, None)
-        if not entry and not note.refusal and needs_work(self.assignment):
-            entry = Entry(ERROR, "" if note.error else "its job left no result", head, at=_this_second())
-        self.notes += [shorten(note.error, 1000)] if note.error else []
+        assignment, entry, task, refusal = self.assignment, None, None, note.refusal
+        if note.task_id:
+            entry, task = self._deliver(delivery.checked_task(self.project, assignment, note.task_id))
+        elif needs_work(assignment) and assignment.command:  # A command that came to nothing changes no verdict.
+            refusal = refusal or note.error or f"Nothing was done: {_NO_RESULT}."
+        elif needs_work(assignment):
+            entry = Entry(ERROR, "" if note.error else _NO_RESULT, assignment.head, at=this_second())
+        self.notes += [shorten(note.error, 1000)] if entry and note.error else []
         is_known = self._recall()
-        if entry:
-            head = self._enter(entry)
-        self._answer(note.refusal)
+        head = self._enter(entry) if entry else assignment.head
+        if assignment.command:
+            self._answer(assignment.command, refusal)
         if entry and entry.head != head:  # A later push has made it old news.
             self._comment(None, head, is_known, keep=True)
         else:
@@ -68,72 +72,54 @@ class Publisher:
         """A fork's record is a stranger's file, and does not go into the repository."""
         return (self.push or self.project.settings.state.push) and not self.assignment.is_from_fork
 
-    @cached_property
-    def _setting(self) -> pages.Setting:
-        return pages.Setting.of(self.job, self.assignment, self.project)
-
-    def _checked(self, task_id: str) -> Journal:
-        """The task, if it is about what the event is about."""
-        assignment = self.assignment
-        if not self.project.own_store.ids(task_id):
-            raise InvalidInputError(f"The other job names {task_id}, but left no record of it. Run that job again.")
-        journal = Journal.open(self.project, task_id)
-        definition = journal.task.definition
-        if assignment.is_from_fork:
-            fits = definition.head == journal.task.tip == assignment.head and not definition.request
-        elif assignment.request or assignment.task_id:
-            fits = bool(definition.request) == bool(assignment.request) or not assignment.number
-        else:  # A command takes the head as it was in the other job, which may be another by now.
-            fits = not definition.request and (definition.head == assignment.head or bool(assignment.command))
-        if not fits:
-            raise InvalidInputError(f"{task_id} is not the task of this event, so nothing was published.")
-        return journal
-
-    def _deliver(self, journal: Journal) -> tuple[Entry, TaskResult]:
+    def _deliver(self, recorded: Task) -> tuple[Entry, TaskResult]:
         """The record first, so that no failure of GitHub's can lose it. Then the agent's commits."""
-        assignment, repository, task = self.assignment, self.project.repository, journal.result()
+        assignment, repository, task_id = self.assignment, self.project.repository, recorded.id
         known = obtain(repository, assignment.head) if assignment.pull else find_commit(repository, "HEAD")
-        problem = delivery.objection(self.project, journal.task, known)
+        problem = delivery.objection(self.project, recorded, known)
         if self._pushes:
             with self._attempt():
-                renamed = push_task(self.project, task.task_id, with_commits=not problem).renamed
-                task = Journal.open(self.project, renamed.get(task.task_id, task.task_id)).result()
-                self._record = self.job.record_url(task.task_id)
-        head = "" if task.kind == "request" else journal.task.definition.start
-        if task.state == "success" and task.branch and task.head and not problem:
+                task_id = push_task(self.project, task_id, with_commits=not problem).renamed.get(task_id, task_id)
+                self._record = self.job.record_url(task_id)
+        task = Journal.open(self.project, task_id).result()
+        head = "" if task.kind == "request" else recorded.definition.head or ""
+        entry = entry_of(task, head, self._held(task), this_second())
+        if task.state == "success" and task.branch and not problem:
             try:
-                head = self._land(task, head, task.head)
+                entry = self._land(task, entry, recorded.tip, task.branch)
             except UnavailableError as error:
                 self.faults.append(error)
                 problem = str(error)
-        skipped = assignment.is_draft and not self.project.settings.github.drafts and self._setting.has_agents
-        held = "fork" if assignment.is_from_fork else "draft" if skipped and lacks_agents(task) else ""
-        entry = entry_of(task, head, held, _this_second())
-        if problem:
-            self.notes.append(problem)
-        elif self.opened or head not in ("", journal.task.definition.start):
-            done = f"it is now pull request {self.opened.number}" if self.opened else "an agent's fix is pushed"
-            entry = replace(entry, summary=", ".join(filter(None, [done, entry.summary])))
+        self.notes += [problem] if problem else []
         if problem and task.state == "success":  # What passed is not what people have.
             entry = replace(entry, state="dead_letter", summary="the agent's work was not delivered")
         return entry, task
 
-    def _land(self, task: TaskResult, head: str, tip: str) -> str:
-        """The commit that the verdict is now on."""
+    def _held(self, task: TaskResult) -> str:
+        if self.assignment.is_from_fork:
+            return "fork"
+        settings = self.project.settings
+        is_barred = self.assignment.is_draft and not settings.github.drafts and settings.agents
+        return "draft" if is_barred and lacks_agents(task) else ""
+
+    def _land(self, task: TaskResult, entry: Entry, tip: str, branch: str) -> Entry:
         assignment = self.assignment
-        if assignment.pull and assignment.head in (head, tip):
+        if assignment.pull and assignment.head in (entry.head, tip):
             delivery.push_branch(self.project, tip, assignment.pull.head.ref)
             self.notes.append(f"GitHub starts no other workflow for {tip[:7]}, or holds it for approval.")
-            return tip
-        if task.kind == "request" and task.branch:
-            delivery.push_branch(self.project, tip, task.branch)
-            base = assignment.base_branch or self.project.repository.current_branch() or "main"
+            self._pushed, entry, done = tip, replace(entry, head=tip), "an agent's fix is pushed"
+        elif task.kind == "request":
+            delivery.push_branch(self.project, tip, branch)
+            base = assignment.base_branch or self.hub.default_branch()
             self.opened = delivery.open_pull(self.hub, self.job, task, base, assignment.number, self._record)
             self.notes.append(
                 f"Opened {self.opened.html_url}{' as a draft, since there are warnings' * self.opened.draft}. GitHub "
                 "holds its workflows until a maintainer approves them; an app's token as the token input avoids that."
             )
-        return head
+            done = f"it is now pull request {self.opened.number}"
+        else:
+            return entry
+        return replace(entry, summary=", ".join(filter(None, [done, entry.summary])))
 
     def _recall(self) -> bool:
         """Whether we now know what our comment says, or that there is none."""
@@ -154,75 +140,36 @@ class Publisher:
         if self.assignment.pull:
             with self._attempt():
                 current = self.hub.pull(self.assignment.pull.number).head.sha
-                # GitHub takes a moment to show a push, ours too.
-                is_our_push = current == self.assignment.head and entry.state == "success" and self._is_after(head)
-                head = head if is_our_push else current
-        self._ledger = self._ledger.with_entry(entry if entry.head == head else replace(entry, at=""))
-        for old in self._ledger.entries:
-            if old.head != head and (old.is_cut_off or old.state == "waiting"):
-                self._close(old, "superseded", head[:7])
+                is_lagging = self._pushed and current == self.assignment.head  # GitHub takes a moment to show a push.
+                head = head if is_lagging else current
+        self._follow(supersede(head, self._ledger.with_entry(entry if entry.head == head else replace(entry, at=""))))
         return head
 
-    def _is_after(self, commit: str) -> bool:
-        return self.project.repository.ask("merge-base", "--is-ancestor", self.assignment.head, commit) is not None
-
-    def _answer(self, refusal: str) -> None:
-        if not (command := self.assignment.command):
-            return
+    def _answer(self, command: Command, refusal: str) -> None:
         try:
             if not needs_work(self.assignment):
-                self._obey(command)
+                self._follow(rule(command, self.assignment.head, self._ledger))
         except DeclinedError as declined:
             refusal = str(declined)
-        self.notes += [f"{command.by}: {shorten(refusal, 500)}"] if refusal else []
+        self.notes += [f"{command.by}: {shorten(refusal, 1000)}"] if refusal else []
         with self._attempt():
             self.hub.react(command.comment, "confused" if refusal else "+1")
 
-    def _obey(self, command: Command) -> None:
-        """The commands that run nothing."""
-        head, ledger = self.assignment.head, self._ledger
-        entry, waiver = ledger.latest(head), Waiver(head, command.by, command.argument)
-        if command.fault:
-            raise DeclinedError(command.fault)
-        if command.verb == "override":
-            if not self.assignment.pull:
-                raise DeclinedError("An override passes a pull request's commit, and this is an issue.")
-            require_seen(head, ledger, command)
-            self._ledger = replace(ledger, override=waiver)
-            self._end_in_record(entry, "overridden", command.by, command.argument)
-        elif command.verb == "approve":
-            require_seen(head, ledger, command)
-            if not entry or entry.state != "success":
-                raise DeclinedError("Only a fork's pass can be approved. To pass it anyway: /orch override REASON.")
-            self._ledger = replace(ledger, approval=waiver)
-        elif command.verb == "reject" and not (entry and (entry.state == "waiting" or entry.held == "fork")):
-            raise DeclinedError("Nothing here waits for approval.")
-        elif entry and (
-            command.verb == "reject" or (command.verb == "cancel" and entry.state not in (*ENDS, "failed"))
-        ):
-            self._close(entry, "rejected" if command.verb == "reject" else "cancelled", command.by, command.argument)
-        elif command.verb == "cancel":
-            self.notes.append(f"{command.by} has cancelled. A job that is still at work stops within a minute.")
-
-    def _close(self, entry: Entry, verb: str, who: str, reason: str = "") -> None:
-        summary = shorten(": ".join(filter(None, [f"{verb} by {who}".removeprefix("cancelled "), reason])), 160)
-        closed = replace(entry, state="cancelled", summary=summary)
-        entries = tuple(closed if each == entry else each for each in self._ledger.entries)
-        self._ledger = replace(self._ledger, entries=entries)
-        self._end_in_record(entry, verb, who, reason)
-
-    def _end_in_record(self, entry: Entry | None, verb: str, who: str, reason: str) -> None:
-        if entry and entry.task and self._pushes:
+    def _follow(self, ruling: Ruling) -> None:
+        self._ledger = ruling.ledger
+        self.notes += [ruling.note] if ruling.note else []
+        for ending in ruling.endings if self._pushes else ():
             with self._attempt():
-                if fetch_task(self.project, entry.task) and close_task(self.project, entry.task, verb, who, reason):
-                    push_task(self.project, entry.task, with_commits=False)
+                if fetch_task(self.project, ending.task_id) and close_task(self.project, ending):
+                    push_task(self.project, ending.task_id, with_commits=False)
 
     def _comment(self, task: TaskResult | None, head: str, is_known: bool, *, keep: bool) -> None:
-        ledger, old, wanted, setting = self._ledger, self.comment, self.project.settings.github, self._setting
+        ledger, old, wanted = self._ledger, self.comment, self.project.settings.github
         self.verdict = judge(head, ledger, enforce=wanted.enforce)
         must_remember = ledger.spent() or self.verdict.state == "pending" or self.assignment.command or self.notes
         if not (is_known and self.assignment.number and (wanted.comment or old or must_remember)):
             return
+        setting = pages.Setting.of(self.job, self.assignment, self.project)
         details = pages.details_in(old.body) if old and keep and ledger.latest(head) else ""
         details = pages.comment_details(setting, task, self._record) if task and wanted.comment else details
         body = pages.comment_page(setting, self.verdict, ledger, self.notes, details)
@@ -255,8 +202,3 @@ class Publisher:
             yield
         except UnavailableError as error:
             self.faults.append(error)
-
-
-def _this_second() -> str:
-    """As GitHub writes the time of a comment."""
-    return f"{now()[:19]}Z"

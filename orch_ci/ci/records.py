@@ -3,10 +3,11 @@
 from contextlib import suppress
 from itertools import count
 
+from orch_ci.ci.rulings import Ending
 from orch_ci.engine.intake.orders import Routed
 from orch_ci.engine.project import Project
 from orch_ci.engine.tasks import decisions
-from orch_ci.engine.tasks.record import read_task
+from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.task import Task
 from orch_ci.engine.upkeep.exchange import Exchange
 from orch_ci.engine.upkeep.tally import Tally
@@ -50,10 +51,13 @@ def push_task(project: Project, task_id: str, *, with_commits: bool = True) -> T
     return exchange.tally
 
 
-def close_task(project: Project, task_id: str, verb: str, who: str, reason: str = "") -> bool:
-    """Record who ended the task, and say whether there was one to end."""
-    if not project.own_store.ids(task_id) or read_task(project.own_store, task_id).has_ended:
-        return False
-    with suppress(InvalidInputError):  # It has ended just now.
-        decisions.decide(project, task_id, lambda journal, *_: decisions.cancel(journal, who, reason, verb=verb))
-    return True
+def close_task(project: Project, ending: Ending) -> bool:
+    """Record who ended the task, and say whether it had yet to end."""
+
+    def cancel(journal: Journal, *_: str) -> None:
+        decisions.cancel(journal, ending.who, ending.reason, verb=ending.verb)
+
+    with suppress(InvalidInputError):
+        decisions.decide(project, ending.task_id, cancel)
+        return True
+    return False

@@ -92,7 +92,8 @@ class Worker:
             task_id = desk.defer(self._order, self._options).task_id
         else:
             task_id = self._find(project, step.task_id)
-        if step.action == "retry":
+        # One that passed, but whose work could not be delivered, only has to be published again.
+        if step.action == "retry" and desk.show(task_id).state != "success":
             return desk.retry(task_id)
         self.leave(task_id=task_id)
         if step.action == "approve" and (command := self.assignment.command):

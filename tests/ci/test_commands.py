@@ -1,10 +1,13 @@
 import signal
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from orch_ci.ci.action import Action
 from orch_ci.ci.commands import read_command
+from orch_ci.ci.inputs import Inputs
 from orch_ci.ci.resources import Comment, User
 from tests.support.github import BOT
 from tests.support.repo import wait_for
@@ -108,6 +111,8 @@ def test_a_pipeline_by_name_and_answers_to_what_cannot_be_done(shop, github, job
     for text, answer in [("/orch aprove", 'Did you mean "approve"?'), ("/orch retry", "nothing to retry")]:
         jobs.step(shop.say(text))
         assert answer in github.comment(1)
+    jobs.both(shop.say("/orch pipeline lihgt"), exits=6)
+    assert ("'lihgt' not found" in github.comment(1), shop.status[0]) == (True, "success")
     jobs.step(shop.say("/orch status"))
     assert ("→ light" in github.comment(1), "Note" in github.comment(1)) == (True, False)
 
@@ -136,11 +141,6 @@ def test_a_cancelled_job_is_finished_by_a_later_one(shop, github, jobs, later):
 
 @pytest.mark.parametrize("deed", ["cancel", "push"])
 def test_a_running_job_sees_a_cancellation_or_a_push(shop, github, jobs, deed, monkeypatch):
-    from concurrent.futures import ThreadPoolExecutor
-
-    from orch_ci.ci.action import Action
-    from orch_ci.ci.inputs import Inputs
-
     job, env = jobs.prepare(shop.open_pull(SOUND), "read")
     (shop.repo.notes / "hold-review").touch()
     for name, value in env.items():
@@ -163,3 +163,12 @@ def test_a_command_is_about_the_pull_request_wherever_the_checkout_is(shop, jobs
     shop.open_pull(BUGGY, base="release")
     jobs.step(shop.say("/orch run"), exits=1, GITHUB_WORKSPACE=str(shop.repo.notes))
     assert (shop.status[0], len(shop.github.reviews)) == ("failure", 1)
+
+
+def test_a_single_step_that_is_cancelled_still_saves_and_says_so(shop, jobs):
+    (shop.repo.notes / "hold-review").touch()
+    job, env = jobs.prepare(shop.open_pull(SOUND), "write")
+    with job.start("github", "--push", env=env) as running:
+        wait_for((shop.repo.notes / "holding").exists)
+        running.send_signal(signal.SIGINT)
+    assert (running.returncode, shop.status, shop.recorded) == (130, ("pending", "Cut off: at review"), ["running"])

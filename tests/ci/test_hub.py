@@ -11,6 +11,7 @@ from orch_ci.ci.hub import Hub
 from orch_ci.ci.resources import LineComment, Status
 from orch_ci.git.origin import Origin
 from orch_ci.git.repository import Repository
+from tests.support.description import description
 from tests.support.forge import REPOSITORY
 from tests.support.github import ROUTES
 from tests.support.network import serving
@@ -120,8 +121,6 @@ def test_git_gives_the_token_to_github_alone_and_keeps_it_nowhere(shop, monkeypa
 
 @pytest.mark.real
 def test_every_call_and_reply_is_as_github_describes_it(hub, shop, github):
-    from tests.support.description import description
-
     github.description = description()
     comment = hub.write_comment(1, MARKER, f"{MARKER} again", hub.write_comment(1, MARKER, MARKER, None))
     hub.react(comment.id, "+1")

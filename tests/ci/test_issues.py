@@ -1,3 +1,6 @@
+import shutil
+
+from tests.support.repo import Repo
 from tests.support.shop import IMPLEMENT, SHIP, Event
 
 TITLE = "Fix the empty basket"
@@ -34,9 +37,12 @@ def test_with_warnings_it_is_a_draft_and_it_can_wait_for_approval(shop, github, 
 
 def test_a_refused_pull_request_names_the_setting(shop, github, jobs):
     github.may_open_pulls = False
-    jobs.step(shop.label_issue(TITLE), exits=5)
+    jobs.step(shop.label_issue(TITLE), "--push", exits=5)
     assert "Allow GitHub Actions to create and approve pull requests" in github.comment(1)
     assert "/compare/main...orch-ci/task-" in github.comment(1)
+    github.may_open_pulls = True
+    jobs.step(shop.say("/orch retry"), "--push")
+    assert (github.pull(2)["title"], shop.repo.noted("calls")) == (TITLE, ["implement", "review"])
 
 
 def test_an_edited_workflow_is_refused_before_the_push(shop, github, jobs):
@@ -48,6 +54,17 @@ def test_an_edited_workflow_is_refused_before_the_push(shop, github, jobs):
         "refs/heads/main",
         "refs/heads/orch-ci/state",
     ]
+
+
+def test_the_publishing_job_checks_protected_paths_for_itself(shop, github, jobs, tmp_path):
+    lax = Repo(tmp_path / "lax")
+    shutil.copytree(shop.repo.root / "configurations", lax.root / "configurations")
+    lax.configure(protected_paths=[])
+    (shop.repo.notes / "also").write_text("echo '* @agent' > CODEOWNERS")
+    labelled = shop.label_issue(TITLE)
+    jobs.publish(labelled, jobs.work(labelled, "--config", str(lax.root / "configurations")))
+    assert ("they edit CODEOWNERS" in github.comment(1), len(github.threads)) == (True, 1)
+    assert "task-" not in shop.origin.git("for-each-ref")
 
 
 def test_a_request_can_be_dispatched_by_hand(shop, github, jobs):

@@ -1,0 +1,69 @@
+"""What the commands that run nothing, and a new push, do to a ledger. All pure."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from orch_ci.ci.commands import Command
+from orch_ci.ci.ledger import Entry, Ledger, Waiver
+from orch_ci.ci.steps import DeclinedError, require_seen
+from orch_ci.wording import shorten
+
+
+@dataclass(frozen=True)
+class Ending:
+    """For the task's record."""
+
+    task_id: str
+    verb: str
+    who: str
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Ruling:
+    ledger: Ledger
+    endings: tuple[Ending, ...] = ()
+    note: str = ""
+
+
+def rule(command: Command, head: str, ledger: Ledger) -> Ruling:
+    """``head`` is empty on an issue. Raises ``DeclinedError`` with the answer to a command that cannot be followed."""
+    entry, waiver = ledger.latest(head), Waiver(head, command.by, command.argument)
+    if command.fault:
+        raise DeclinedError(command.fault)
+    match command.verb:
+        case "override" if not head:
+            raise DeclinedError("An override passes a pull request's commit, and this is an issue.")
+        case "override":
+            require_seen(head, ledger, command)
+            endings = (Ending(entry.task, "overridden", command.by, command.argument),) if entry else ()
+            return Ruling(replace(ledger, override=waiver), endings)
+        case "approve":
+            require_seen(head, ledger, command)
+            if not entry or entry.state != "success":
+                raise DeclinedError("Only a fork's pass can be approved. To pass it anyway: /orch override REASON.")
+            return Ruling(replace(ledger, approval=waiver))
+        case "reject":
+            if not entry or not (entry.state == "waiting" or entry.held == "fork"):
+                raise DeclinedError("Nothing here waits for approval.")
+            return _ended(ledger, [entry], "rejected", command.by, command.argument)
+        case "cancel" if entry and entry.is_open:
+            return _ended(ledger, [entry], "cancelled", command.by, command.argument)
+        case "cancel":
+            return Ruling(ledger, note=f"{command.by} has cancelled. A job that is at work stops within a minute.")
+    return Ruling(ledger)
+
+
+def supersede(head: str, ledger: Ledger) -> Ruling:
+    return _ended(
+        ledger, [each for each in ledger.entries if each.is_open and each.head != head], "superseded", head[:7]
+    )
+
+
+def _ended(ledger: Ledger, ended: list[Entry], verb: str, who: str, reason: str = "") -> Ruling:
+    summary = shorten(": ".join(filter(None, [f"{verb} by {who}".removeprefix("cancelled "), reason])), 160)
+    entries = (replace(each, state="cancelled", summary=summary) if each in ended else each for each in ledger.entries)
+    return Ruling(
+        replace(ledger, entries=tuple(entries)), tuple(Ending(each.task, verb, who, reason) for each in ended)
+    )
