@@ -10,7 +10,7 @@ from statistics import fmean
 
 import click
 
-from orch_ci.config.commit_model import LABELS, CommitModel, bundled_model
+from orch_ci.config.commit_model import LABELS, NAME, CommitModel, bundled_model, encode_model, read_model
 from orch_ci.config.configuration import read_configuration
 from orch_ci.errors import OrchError
 from orch_ci.routing.bulk import classify
@@ -31,6 +31,12 @@ class Answer:
 def answer(model: CommitModel, examples: Sequence[Example]) -> list[Answer]:
     guesses = ((example, guess(model, example.sample)) for example in examples)
     return [Answer(example.label, each.label, each.confidence) for example, each in guesses]
+
+
+def learned(base: CommitModel, examples: Sequence[Example]) -> CommitModel:
+    """As learn writes it, which may be without its weakest features."""
+    model: CommitModel = read_model(NAME, encode_model(train(base, examples[-MOST_EXAMPLES:], OWN))).data
+    return model
 
 
 def share(flags: Sequence[bool]) -> str:
@@ -88,7 +94,7 @@ def main(corpora: tuple[str, ...], folds: int | None) -> None:
         older, newer = history[: len(history) // 2], history[len(history) // 2 :]
         plain += answer(model, history)
         before += answer(model, newer)
-        after += answer(train(model, older[-MOST_EXAMPLES:], OWN) if older else model, newer)
+        after += answer(learned(model, older) if older else model, newer)
     defaults, _ = read_configuration([])
     types = [set(each.types) for corpus in corpora for each in classify(read_commit_rows(corpus), defaults)]
     sure = [each for each in plain if each.confidence >= SURE]

@@ -16,7 +16,7 @@ from orch_ci.routing.model.examples import labelled
 
 @click.command(help=__doc__)
 @click.argument("clones", nargs=-1, required=True)
-@click.option("--most", default=1500, help="How many of each repository's newest labelled commits to take.")
+@click.option("--most", default=3000, help="How many of each repository's newest labelled commits to take.")
 def main(clones: tuple[str, ...], most: int) -> None:
     for clone in clones:
         name, _, folder = clone.partition("=")

@@ -28,8 +28,8 @@ class Recipe:
 
 
 # Every commit hook reads the shipped file, and a repository's own has to hold all of it and more.
-GENERAL = Recipe(passes=6, step=0.035, rarity=0.18, habit=1, fewest_repos=10, most_features=8000)
-OWN = Recipe(passes=4, step=0.03, rarity=0.15, recency=2)
+GENERAL = Recipe(passes=3, step=0.045, rarity=0.18, habit=1, fewest_repos=10, most_features=8000)
+OWN = Recipe(passes=4, step=0.03, rarity=0.3, recency=2)
 NOTHING = CommitModel({})
 _SMOOTHING_COMMITS = 30
 
