@@ -1,4 +1,5 @@
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 import orch_ci
 from orch_ci.config.configuration import read_configuration
 from orch_ci.config.files import SourceFile, kind_of
+from tests.support.repo import Repo
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -14,6 +16,21 @@ EXAMPLES = [
     for page in PAGES
     for example in re.findall(r"```yaml\n# configurations/(\S+)\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
 ]
+COMMANDS = {
+    page.name: lines
+    for page in PAGES
+    if (
+        lines := re.findall(
+            r"^orch-ci (.*)", "".join(re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.S)), re.M
+        )
+    )
+}
+UNATTENDED = {"CI": "true", "CI_PIPELINE_ID": "1"}
+ANY_ROLE = """
+    [ $ORCH_MODE = plan ] || echo $$ > work.txt
+    echo '{"approved": true, "score": 9, "implementation_plan": "Do it", "plan": {"tasks": [{"id": 1, "title": "Do"}]}}'
+    echo TASK_COMPLETE
+"""
 
 
 @pytest.mark.parametrize(("name", "text"), EXAMPLES, ids=[name for name, _ in EXAMPLES])
@@ -39,6 +56,25 @@ def test_every_rule_is_explained():
     explained = (ROOT / "docs/configuration.md").read_text(encoding="utf-8")
     assert len(rules) > 15
     assert [rule for rule in rules if f"`{rule}`" not in explained] == []
+
+
+@pytest.mark.parametrize("page", COMMANDS)
+def test_the_commands_run(repo, page):
+    """With a script in the place of each vendor's program."""
+    backend = {"command": ["sh", "-c", ANY_ROLE]}
+    repo.configure(backends={"claude": backend, "codex": backend}, team={"onboard": "never"}, commands={"test": "true"})
+    repo.commit("Describe", {"Docs/PRODUCT.md": "# Shop\n", "commits.jsonl": '{"message": "Fix it", "paths": []}\n'})
+    repo.git("clone", "--quiet", "--bare", ".", "../origin.git")
+    repo.git("remote", "add", "origin", "../origin.git")
+    task_id = repo.run("--defer", env=UNATTENDED)["task_id"]
+    if page == "workspaces.md":
+        for name, file in [("api", "src/cart.py"), ("web", "cart.js")]:
+            part = Repo.create(repo.root / name)
+            part.commit("Start", {file: ""})
+            part.agent(ANY_ROLE)
+    for line in COMMANDS[page]:
+        line = line.replace("[ID...]", "").replace("OWNER/REPO@SHA", f"a/b@{'0' * 40}")
+        repo.cli(*shlex.split(re.sub(r"\bID\b|k3f9a2", task_id, line), comments=True), env=UNATTENDED)
 
 
 def test_the_python_example_runs(repo, monkeypatch, capsys):
