@@ -1,8 +1,8 @@
 """What no schema can check: references between files, globs and regexes."""
 
 import math
-import re
 from collections.abc import Mapping
+from urllib.parse import urlsplit
 
 from orch_ci.config.configuration import Configuration
 from orch_ci.config.document import Document, Where
@@ -80,9 +80,17 @@ def _check_backend(name: str, backend: BackendSettings, document: Document) -> N
     elif backend.type == "opencode" and "/" not in (backend.model or "/"):
         message = f'model is "{backend.model}"\nOpenCode takes PROVIDER/MODEL, as in anthropic/claude-sonnet-4-5.'
         document.report((*where, "model"), "unknown-value", message)
-    if backend.base_url and not re.fullmatch(r"https?://[^\s/]+\S*", backend.base_url):
-        message = "base_url is not an address\nIt starts with http:// or https://, and has no spaces."
+    if backend.base_url and not _is_address(backend.base_url):
+        message = "base_url is not an address\nIt has the form http://HOST:PORT/PATH, or https://HOST/PATH."
         document.report((*where, "base_url"), "wrong-type", message)
+
+
+def _is_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and url.split() == [url]
+    except ValueError:
+        return False
 
 
 def _check_skills(configuration: Configuration, document: Document) -> None:

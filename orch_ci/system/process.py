@@ -90,6 +90,8 @@ def run_process(
         )
     except OSError as error:
         raise StageError("validation_error", f"cannot start {argv[0]}: {error.strerror}") from None
+    except ValueError as error:  # A null character, which YAML can spell.
+        raise StageError("validation_error", f"cannot start {argv[0]}: {error}") from None
     with process:
         try:
             _pump(process, {process.stdout: stdout or log, process.stderr: log}, deadline)

@@ -1,9 +1,12 @@
 """Which back end is asked: plug-ins, and the next when one cannot serve."""
 
+import json
 from textwrap import dedent
 
 import pytest
 
+from orch_ci.config.configuration import read_configuration
+from orch_ci.config.files import SourceFile
 from tests.support.repo import stage
 
 REVIEW = {"id": "review", "agent": "code-reviewer", "mode": "plan"}
@@ -51,6 +54,21 @@ def test_a_missing_program_stops_the_run_before_it_starts(repo):
     message = repo.error("run", "--pipeline", "own", exits=5)
     assert message.endswith("needs ./no-claude, which is not installed. Correct backends.claude.command.")
     assert repo.json("status")["tasks"] == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "rule"),
+    [
+        ({"model": "haiku"}, None),
+        ({"type": "claud"}, "unknown-backend"),
+        ({"type": "openai"}, "missing-key"),
+        ({"type": "opencode", "model": "haiku"}, "unknown-value"),
+        *(({"base_url": url}, "wrong-type") for url in ("localhost:1", "http://a:b/", "http://a:99999", "http://[")),
+    ],
+)
+def test_a_back_ends_settings_are_checked(settings, rule):
+    file = SourceFile("settings", "orch-ci.yml", json.dumps({"backends": {"claude": settings}}).encode())
+    assert [problem.rule for problem in read_configuration([file])[1].problems] == ([rule] if rule else [])
 
 
 def two_back_ends(repo, first, second):

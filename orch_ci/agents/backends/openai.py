@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ _VENDORS_URL, _VENDORS_KEY = "https://api.openai.com/v1", "OPENAI_API_KEY"
 _CONNECT_SECONDS = 20.0
 _POLL_SECONDS = 0.1
 _LONGEST_REPLY = 4 << 20
+_OVER_THE_LIMIT = replace(CUT_SHORT, advice="raise {settings}.max_output_tokens, or choose another model")
 # A model that thinks aloud drafts verdicts before it gives one.
 _THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.S)
 
@@ -77,13 +78,17 @@ class OpenAI:
         self.name = name
         self._settings = settings
         self._url = (settings.base_url or _VENDORS_URL).rstrip("/").removesuffix("/chat/completions")
+        try:
+            self._host = httpx.URL(self._url).host
+        except (httpx.InvalidURL, ValueError):
+            raise UnavailableError(f"The back end '{name}' has a bad base_url. Correct it in orch-ci.yml.") from None
         # OpenAI's key goes to no other host unless the settings say so.
         self._key_name = settings.api_key_env or (None if settings.base_url else _VENDORS_KEY)
         self._headers = {"authorization": f"Bearer {read_key(self._key_name, name)}"} if self._key_name else {}
 
     def describe(self) -> str:
         key = f"the key in {self._key_name}" if self._key_name else "no key"
-        return f"{self._settings.model} at {httpx.URL(self._url).host}, with {key}"
+        return f"{self._settings.model} at {self._host}, with {key}"
 
     def ask(self, call: Call) -> Answer:
         messages = [{"role": "user", "content": self._whole_prompt(call)}]
@@ -123,7 +128,7 @@ class OpenAI:
     def _post(self, request: Mapping[str, Any], call: Call) -> _Response:
         try:
             return asyncio.run(self._in_time(request, call.deadline))
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except (httpx.HTTPError, OSError, ImportError) as error:  # The last two: a certificate's file, a SOCKS proxy.
             raise self._error(Fault(str(error) or type(error).__name__, cause=UNREACHABLE)) from None
 
     async def _in_time(self, request: Mapping[str, Any], deadline: Deadline) -> _Response:
@@ -156,7 +161,8 @@ class OpenAI:
             raise self._error(_fault(response, completion.error), usage, answered=response.status == httpx.codes.OK)
         choice = completion.choices[0]
         if choice.finish_reason in ("length", "content_filter"):
-            raise self._error(Fault(f"finish_reason is {choice.finish_reason}", cause=CUT_SHORT), usage)
+            cause = _OVER_THE_LIMIT if tokens.completion_tokens == self._settings.max_output_tokens else CUT_SHORT
+            raise self._error(Fault(f"finish_reason is {choice.finish_reason}", cause=cause), usage)
         if not (text := _THINKING.sub("", choice.message.content or "").strip()):
             raise self._error(Fault(choice.message.refusal or "", cause=SILENT), usage)
         return Answer(text, usage)

@@ -115,6 +115,12 @@ def test_a_failure_has_its_kind_and_says_what_to_do(server, backend, make_call, 
     assert words in str(caught.value)
 
 
+def test_an_approval_that_rambles_on_to_the_limit_is_none(server, backend, make_call):
+    server.replies = [completion(f"{APPROVAL} and the user and the user and the", "length")]
+    with pytest.raises(StageError, match=r"raise backends\.local\.max_output_tokens"):
+        backend(max_output_tokens=50).ask(make_call())
+
+
 def test_a_server_that_is_not_there_is_tried_again(backend, make_call):
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))

@@ -1,13 +1,15 @@
 """Each vendor's own program, run by orch-ci against a scripted model."""
 
 import json
+import os
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support.model import INPUT_TOKENS, OUTPUT_TOKENS, Read, Refuse, Say, Shell, Write, answer
 from tests.support.programs import KEYS, PROGRAMS, offline
-from tests.support.repo import stage
+from tests.support.repo import stage, wait_for
 
 pytestmark = pytest.mark.real
 
@@ -154,6 +156,21 @@ def test_a_failure_has_its_kind_and_says_what_to_do(play, step, kind, advice):
     work = stage(play(REVIEW, step, exits=1), "work")
     assert (work["state"], work["error_kind"]) == ("failed", kind)
     assert advice in work["summary"]
+
+
+def test_a_stopped_run_leaves_no_command_behind(repo, program):
+    def sleepers():
+        return [each.pid for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == command]
+
+    command = ["sleep", f"200.{os.getpid()}"]
+    repo.pipeline(IMPLEMENT)
+    with offline(repo) as (inside, model):
+        model.script = lambda _: [Shell(" ".join(command))]
+        with inside.start("run", "Wait", "--pipeline", "own", "--backend", program, env=KEYS) as process:
+            wait_for(sleepers, 120)
+            process.terminate()
+            process.communicate()
+    assert (process.returncode, sleepers()) == (143, [])
 
 
 def test_a_prompt_of_300_kb_arrives_whole(repo, play):
