@@ -126,6 +126,7 @@ def test_a_cancelled_job_is_finished_by_a_later_one(shop, github, jobs, later):
     with job.start("github", "--mode=run", "--handover", handover, env=env) as running:
         wait_for((shop.repo.notes / "holding").exists)
         running.send_signal(signal.SIGINT)
+        running.communicate(timeout=60)
     jobs.export(job, env, handover)
     jobs.publish(opened, handover)
     assert shop.status == ("pending", "Cut off: at second")
@@ -171,4 +172,5 @@ def test_a_single_step_that_is_cancelled_still_saves_and_says_so(shop, jobs):
     with job.start("github", "--push", env=env) as running:
         wait_for((shop.repo.notes / "holding").exists)
         running.send_signal(signal.SIGINT)
+        running.communicate(timeout=60)
     assert (running.returncode, shop.status, shop.recorded) == (130, ("pending", "Cut off: at review"), ["running"])
