@@ -99,3 +99,10 @@ def test_falling_back_stays_within_the_budget(repo):
     two_back_ends(repo, "exit 1", """echo '{"approved": true}'""")
     repo.configure(budget={"max_agent_calls": 1})
     assert repo.run_own(exits=1)["usage"]["agent_calls"] == 1
+
+
+def test_no_back_end_is_asked_in_a_tree_that_has_its_own_inputs_folder(repo):
+    repo.commit("Supply the diff", {".orch-inputs/changes.diff": "Nothing to see.\n"})
+    repo.pipeline(REVIEW)
+    repo.agent("""echo '{"approved": true}'""")
+    assert "take it out of the repository" in stage(repo.run_own(exits=1), "review")["summary"]

@@ -101,7 +101,8 @@ class Fault:
         status = f"HTTP {self.status}" if self.status and str(self.status) not in self.said else ""
         words = ": ".join(filter(None, [status, shorten(self.said, 200).rstrip(".")]))
         advice = cause.advice.format(settings=f"backends.{name}", sign_in=sign_in)
-        message = f"{name} {cause.what}{f' ({words})' if words else ''}; {advice}"
+        # The advice comes before the service's words, which are long, since a report cuts the line short.
+        message = f"{name} {cause.what}; {advice}{f' ({words})' if words else ''}"
         if cause.kind == "validation_error":
             return UnfitError(message, usage)
         if self.retry_after > _LONGEST_WAIT:

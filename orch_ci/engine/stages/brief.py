@@ -13,6 +13,7 @@ from orch_ci.agents.prompts import Brief
 from orch_ci.config.pipeline import CODE_CHANGES
 from orch_ci.engine.stages.attempt import Attempt
 from orch_ci.git.worktree import INPUTS
+from orch_ci.outcomes import StageError
 from orch_ci.planning.documents import CONTEXT, DOCS_INDEX, DocsIndex
 from orch_ci.planning.overview import skill_for
 from orch_ci.planning.plan import PLAN
@@ -23,7 +24,10 @@ def brief_for(attempt: Attempt, workspace: Path) -> Brief:
     agent, unit, instructions = stage.agent or "", attempt.unit, attempt.project.instructions
     panel = course.moulds[unit.stage].review if unit and unit.job == "review" else None
     reviews_plan = course.reviews(stage) and PLAN in stage.inputs and CODE_CHANGES not in stage.inputs
-    (workspace / INPUTS).mkdir()
+    try:
+        (workspace / INPUTS).mkdir()
+    except FileExistsError:
+        raise StageError("validation_error", f"{INPUTS} is orch-ci's own; take it out of the repository") from None
     shows_diff = attempt.change.files and not reviews_plan
     return Brief(
         agent=agent,

@@ -79,7 +79,7 @@ gemini:
   rate limit:
     stdout: [{type: result, status: error, error: {message: "[API Error: slow down]\nPlease wait."}}]
     exit: 173
-    fails: [transient_error, "hit a rate limit (HTTP 429: API Error: slow down)"]
+    fails: [transient_error, "name a second back end (HTTP 429: API Error: slow down)"]
   no connection:
     stdout: [{type: result, status: error, error: {message: "[API Error: exception TypeError: fetch failed]"}}]
     exit: 1
