@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -52,11 +52,13 @@ class Configuration:
     def agents_in(self, pipeline: str) -> list[str]:
         return [stage.agent for stage in self.pipeline(pipeline).stages if stage.agent]
 
-    def checks_only(self, agent: str) -> Pipeline:
-        """What ``default_pipeline: null`` runs. For a request, ``agent`` makes the change to check."""
-        stages = bundled_pipeline("light").stages
-        maker = Stage("implement", agent=agent, outputs=(CODE_CHANGES,))
-        return Pipeline((maker, *(stage for stage in stages if stage.check)))
+    def checks_only(self, agent: str, *, is_request: bool) -> Pipeline:
+        """What ``default_pipeline: null`` runs. The agent may advise on a request, or mend a change under ``--fix``."""
+        checks = [stage for stage in bundled_pipeline("light").stages if stage.check]
+        if not is_request:
+            return Pipeline((Stage("implement", agent=agent, outputs=(CODE_CHANGES,)), *checks))
+        adviser = Stage("advise", "Say what should be done about the request.", agent=agent, mode="plan")
+        return Pipeline((adviser, *(replace(stage, needs=(), feedback_loop=None) for stage in checks)))
 
     @cached_property
     def agent_names(self) -> set[str]:

@@ -23,6 +23,7 @@ from orch_ci.engine.tasks.results import TaskResult, Yield
 from orch_ci.engine.tasks.task import Event, Task, now
 from orch_ci.engine.workspace import Workspace
 from orch_ci.errors import UnavailableError
+from orch_ci.git.nesting import is_checkout
 from orch_ci.outcomes import ErrorKind, Usage
 from orch_ci.routing.parent import parent_fingerprint, parent_route
 from orch_ci.routing.route import Demands
@@ -68,7 +69,7 @@ def children(workspace: Workspace, host: Project, parent: Task) -> dict[str, tup
     found = {}
     for subtask in parent.definition.subtasks:
         root = (host.repository.root / subtask.path).resolve()
-        project = workspace.project(root) if (root / ".git").exists() else None
+        project = workspace.project(root) if is_checkout(root) else None
         if not project or not project.store.ids(subtask.task_id):
             raise UnavailableError(
                 f"{parent.id} has the subtask {subtask.task_id}, which is not in {subtask.path}. "

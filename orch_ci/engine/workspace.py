@@ -9,6 +9,7 @@ from pathlib import Path
 
 from orch_ci.engine.project import Project, open_project
 from orch_ci.engine.trust import Terms
+from orch_ci.git.nesting import is_checkout
 from orch_ci.git.repository import NoRepositoryError, Repository
 from orch_ci.state.store import find_id
 
@@ -33,7 +34,9 @@ class Workspace:
         """That repository, or else those directly in the folder."""
         if self.home:
             return [self.home]
-        inside = sorted(marker.parent.resolve() for marker in self.directory.glob("*/.git"))
+        inside = sorted(
+            marker.parent.resolve() for marker in self.directory.glob("*/.git") if is_checkout(marker.parent)
+        )
         return inside or [Repository.find(self.directory).root]  # Which says that there is none.
 
     def project(self, root: Path) -> Project:

@@ -10,8 +10,13 @@ from orch_ci.git.repository import Repository
 
 
 def enclosing_root(path: Path) -> Path | None:
-    """The nearest folder with a ``.git``, which in a worktree or a submodule is a file. The path need not exist."""
-    return next((folder for folder in (path, *path.parents) if os.path.lexists(folder / ".git")), None)
+    """The path need not exist."""
+    return next(filter(is_checkout, (path, *path.parents)), None)
+
+
+def is_checkout(folder: Path) -> bool:
+    """In a worktree or a submodule ``.git`` is a file. An empty folder of that name, as sandboxes leave, is nothing."""
+    return os.path.isfile(folder / ".git") or os.path.lexists(folder / ".git/HEAD")
 
 
 def tracks(root: Path, path: Path) -> bool:
@@ -23,7 +28,7 @@ def tracks(root: Path, path: Path) -> bool:
 def moved_submodules(repository: Repository, change: Change) -> Iterator[tuple[Repository, Change]]:
     """Each checked-out submodule that the change moves forward, with the commits that it takes in."""
     for file in change.files:
-        if file.mode == file.old_mode == SUBMODULE and os.path.lexists(repository.root / file.path / ".git"):
+        if file.mode == file.old_mode == SUBMODULE and is_checkout(repository.root / file.path):
             submodule = Repository.find(repository.root / file.path)
             old, new = (require_commit(submodule, commit) for commit in (file.old_blob, file.blob))
             if (base := fork_point(submodule, new, old)) != new:

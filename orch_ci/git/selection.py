@@ -66,3 +66,9 @@ def branch_change(repository: Repository) -> Change | None:
         return None
     base = fork_point(repository, head, *tips)
     return read_change(repository, base, head) if base != head else None
+
+
+def unpushed_change(repository: Repository) -> Change | None:
+    head, upstream = repository.resolve("HEAD"), repository.resolve("@{upstream}")
+    base = head and upstream and fork_point(repository, head, upstream)
+    return read_change(repository, base, head) if head and base and base != head else None

@@ -5,8 +5,9 @@ from orch_ci.routing.model.learning import Gain
 
 
 def learning_text(gain: Gain, file: str) -> str:
+    compared = "worse" if gain.accuracy_after < gain.accuracy_before else "no better"
     better = gain.accuracy_after > gain.accuracy_before
-    advice = "Commit it." if better else "It did no better than the shipped model, so you may as well delete it."
+    advice = "Commit it." if better else f"It did {compared} than the shipped model: delete it, and that one serves."
     return "\n".join(
         [
             f"Accuracy on the newest {gain.held_back:,} of {gain.commits:,} commits, held back for the trial:",

@@ -89,7 +89,7 @@ def _own_sections(task: TaskResult, whole: bool) -> list[list[str]]:
     return [
         [heading(task)],
         [stage_line(stage, width) for stage in stages],
-        list(finding_lines(task.findings, None if whole else _FINDINGS_SHOWN)),
+        list(finding_lines(_distinct(task.findings), None if whole else _FINDINGS_SHOWN)),
         *(_outputs(stage) for stage in stages if whole),
         *(
             _quoted(title, str(stage.outputs.get(name, "")).splitlines())
@@ -118,10 +118,18 @@ def task_findings(task: TaskResult) -> list[Finding]:
     explained = {finding.stage for finding in task.findings}
     stages = [stage for stage in task.stages if stage.id not in explained]
     return [
-        *task.findings,
+        *_distinct(task.findings),
         *(Finding("stage", "high", f"{stage.id}: {stage.summary}") for stage in stages if stage.state == "failed"),
         *(Finding("stage", "medium", f"{stage.id}: {stage.warning}") for stage in stages if stage.warning),
     ]
+
+
+def _distinct(findings: Sequence[Finding]) -> list[Finding]:
+    """Of those that several stages have made in the same words, the first, which is the most severe."""
+    first: dict[tuple[str, str], Finding] = {}
+    for finding in findings:
+        first.setdefault((finding.place, finding.message), finding)
+    return list(first.values())
 
 
 def finding_lines(findings: Sequence[Finding], most: int | None) -> Iterator[str]:
@@ -172,7 +180,7 @@ def _verdict(task: TaskResult, whole: bool) -> str:
     if any(stage.state == "running" for stage in task.stages):
         next_step["running"] = f"if its runner is gone: orch-ci resume {short}"
     parts = [
-        task.summary if task.state in ("waiting", "cancelled") else "",
+        task.summary.removeprefix("waiting for ") if task.state in ("waiting", "cancelled") else "",
         count(len(task.warnings), "warning") if task.warnings else "",
         "not reviewed" if unreviewed else "",
         f"${task.usage.cost_usd:.2f}" if task.usage.cost_usd else "",

@@ -74,7 +74,7 @@ def test_outputs_flow_to_inputs_and_conditions(repo):
     task = repo.run_own()
     given = json.loads((repo.notes / "input").read_text())
     assert repo.noted("ran") == ["source"]
-    assert stage(task, "many")["summary"] == "its condition is false: stage_outputs.count.files > 5"
+    assert stage(task, "many")["summary"] == "it runs only if stage_outputs.count.files > 5"
     assert (given["files"], given["report"], given["task_description"]) == (3, "", "Say hello")
     assert "+print('hello')" in given["code_changes"]
     assert given["route"]["pipeline"] == "own"
@@ -178,7 +178,7 @@ def test_a_dry_run_says_what_would_run_and_writes_nothing(repo):
     before = sorted(repo.root.rglob("*"))
     assert [each["summary"] for each in repo.run_own("--dry-run")["stages"]] == [
         "would run",
-        "its condition is false: touched('docs/**')",
+        "it runs only if touched('docs/**')",
         "would run if stage_outputs.a.go",
         "not reviewed: no back end plays ciso",
     ]
@@ -199,3 +199,14 @@ def test_a_fix_that_deletes_the_failing_test_is_a_warning(repo):
     repo.configure(commands={"test": "test ! -e tests/test_a.py"})
     repo.agent("rm -f tests/test_a.py; echo '{\"approved\": true}'")
     assert "implement: it deleted tests/test_a.py in answer to feedback" in repo.run("--fix")["warnings"]
+
+
+def test_a_null_pipeline_edits_nothing_for_a_request_either(repo):
+    table = (
+        "classification: {task_types: {research: {signals: [research], default_pipeline: null, default_agents: [cto]}}}"
+    )
+    repo.write({"configurations/routing-table.yml": table})
+    repo.agent("echo x > src/app.py; echo 'Use a cache.'")
+    task = repo.run("Research the cache")
+    assert (task["branch"], stage(task, "advise")["summary"]) == (None, "Use a cache.")
+    assert task["warnings"][0].startswith("research has no pipeline, so nothing is edited")

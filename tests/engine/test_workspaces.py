@@ -122,6 +122,16 @@ def test_from_a_folder_each_repository_that_has_a_change_is_a_subtask(folder, re
     assert "no such change" in folder.error("route", "--staged", exits=6)
 
 
+def test_commits_that_are_not_yet_pushed_are_a_change_too(tmp_path, repo):
+    (tmp_path / "code/.git").mkdir(parents=True)  # No repository, as sandboxes leave one.
+    api, web, _ = (repo.clone(f"code/{name}") for name in ("api", "web", "idle"))
+    api.commit("fix: a", {"a.py": ""})
+    web.git("switch", "--create", "work")
+    web.commit("fix: b", {"b.py": ""})
+    assert [each["paths"] for each in Repo(tmp_path / "code").json("route")["subtasks"]] == [["a.py"], ["b.py"]]
+    assert api.json("route", "Fix @a.py")["paths"] == ["a.py"]
+
+
 def test_a_submodule_whose_commit_moved_is_a_subtask(repo, repos):
     repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(repos[0].root), "vendor/api")
     repo.commit("Add the API")

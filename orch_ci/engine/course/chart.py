@@ -19,7 +19,9 @@ def chart_course(
     route: Route, demands: Demands, configuration: Configuration, *, is_request: bool, fix: bool
 ) -> Course:
     def named(name: str | None) -> Pipeline:
-        return configuration.pipeline(name) if name else configuration.checks_only(route.agents[0])
+        return (
+            configuration.pipeline(name) if name else configuration.checks_only(route.agents[0], is_request=is_request)
+        )
 
     pipeline = named(route.pipeline)
     for owed in demands.owed_pipelines:

@@ -15,7 +15,7 @@ from orch_ci.git.history import UnknownRevisionError
 from orch_ci.git.nesting import moved_submodules
 from orch_ci.git.occasions import occasion_change
 from orch_ci.git.repository import Repository
-from orch_ci.git.selection import Selection, branch_change, select_change
+from orch_ci.git.selection import Selection, branch_change, select_change, unpushed_change
 from orch_ci.routing.parent import parent_route
 from orch_ci.routing.request import Request
 from orch_ci.routing.route import Decision, Route
@@ -102,10 +102,10 @@ def _changes(workspace: Workspace, selection: Selection) -> list[tuple[Repositor
         return [(project.repository, select_change(project.repository, selection), "")]
     repositories = [Repository.find(root) for root in workspace.roots]
     if not selection.flags:
-        # Every repository has a last commit, so that counts as a change only when none is on a branch.
-        on_branches = [(each, change, "") for each in repositories if (change := branch_change(each))]
-        if on_branches:
-            return on_branches
+        # Every repository has a last commit, so that counts as a change only when none has new ones.
+        new = [(each, change, "") for each in repositories if (change := branch_change(each) or unpushed_change(each))]
+        if new:
+            return new
     found = []
     for repository in repositories:
         with suppress(UnknownRevisionError):

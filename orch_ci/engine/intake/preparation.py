@@ -14,6 +14,7 @@ from orch_ci.engine.tasks.results import TaskResult, describe
 from orch_ci.engine.tasks.task import Event, apply, now, replay
 from orch_ci.errors import UnavailableError
 from orch_ci.git.commits import index_tree, scratch_commit
+from orch_ci.routing.route import Route
 from orch_ci.routing.work import Work
 from orch_ci.wording import count
 
@@ -49,7 +50,7 @@ def define(routed: Routed, options: Options, *, dry: bool = False) -> Definition
         demands=decision.demands,
         stages=course.outline,
         max_retries=project.settings.retry.max_retries if max_retries is None else max_retries,
-        warnings=tuple(_warnings(project, work)),
+        warnings=tuple(_warnings(project, work, decision.route)),
     )
 
 
@@ -97,11 +98,13 @@ def _description(work: Work) -> str:
     return "\n".join(subjects) or ("No commits" if work.change.head else "Staged changes")
 
 
-def _warnings(project: Project, work: Work) -> list[str]:
+def _warnings(project: Project, work: Work, route: Route) -> list[str]:
     problems = project.validation.problems
     warnings = [f"{problem.file}:{problem.line}: {problem.message.partition(chr(10))[0]}" for problem in problems[:3]]
     if problems[3:]:
         warnings.append(f"orch-ci validate shows {count(len(problems) - 3, 'more warning')}")
     if not work.request and not work.change.files:
         warnings.append("the change touches no file" if work.change.head else "nothing is staged")
+    if work.request and not route.pipeline:
+        warnings.append(f"{route.task_type} has no pipeline, so nothing is edited; --pipeline names one")
     return warnings

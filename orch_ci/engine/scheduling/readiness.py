@@ -18,7 +18,7 @@ from orch_ci.engine.trust import Terms
 from orch_ci.errors import UnavailableError
 
 ALREADY_MADE = "the change is already made"
-UNCALLED_FOR = "its condition is false"
+UNCALLED_FOR = "it runs only if"
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Readiness:
             return skip(ALREADY_MADE)
         try:
             if facts and stage.condition is not None and not facts.holds(stage.condition):
-                return skip(f"{UNCALLED_FOR}: {stage.condition}")
+                return skip(f"{UNCALLED_FOR} {stage.condition}")
         except ExpressionError as error:
             cause = f"its condition cannot be decided: {error}"
             return Event(stage=stage.id, state="failed", cause=cause, error_kind="validation_error")

@@ -152,7 +152,8 @@ def describe_stage(task: Task, stage: Outline, given: Yield, log: str) -> StageR
     summary = run.last.cause if run.last else ""
     if run.state == "pending" and task.state in _HELD_UP:
         missed = sorted(stage.needs, key=lambda need: task.stages[need].state != "failed")
-        summary = next((f"not run: it needs {need}" for need in missed if not task.stages[need].is_done), "")
+        why = "after" if task.state == "waiting" else "not run: it needs"
+        summary = next((f"{why} {need}" for need in missed if not task.stages[need].is_done), "")
     return StageResult(
         id=stage.id,
         kind=stage.kind,

@@ -93,7 +93,7 @@ def test_a_reviewer_who_was_left_out_is_priced_at_the_median():
     assert [(job.name, job.ran, job.left_out) for job in found.jobs] == [("ciso", 3, 2)]
 
 
-@pytest.mark.parametrize(("why", "saved"), [("its condition is false: no", 10), ("commands.test is not set", 0)])
+@pytest.mark.parametrize(("why", "saved"), [("it runs only if no", 10), ("commands.test is not set", 0)])
 def test_only_the_route_takes_credit_for_a_skip(why, saved):
     assert savings([TYPO, change(others=[StageLine("tests", "check", "skipped", why)])]).saved.seconds == saved
 
