@@ -15,11 +15,12 @@ from orch_ci.engine.tasks.task import Task
 from orch_ci.engine.upkeep.commits import at_hand, has_own_commits, why_withheld
 from orch_ci.errors import InvalidInputError, UnavailableError
 from orch_ci.git.change import read_change
-from orch_ci.git.history import fork_point
+from orch_ci.git.history import fork_point, obtain
 from orch_ci.git.origin import Origin, OriginError
 from orch_ci.git.parcels import unpublished
 from orch_ci.markup import render
 from orch_ci.routing.task_id import short_id
+from orch_ci.system.occasion import Occasion
 from orch_ci.wording import series, shorten
 
 _NEW_ROLE = re.compile(r"\.\w+/agents/[\w-]+\.md")  # Onboarding a team writes these.
@@ -41,7 +42,22 @@ def checked_task(project: Project, assignment: Assignment, task_id: str) -> Task
         fits = not is_request and (head == assignment.head or bool(assignment.command or assignment.task_id))
     if not fits:
         raise InvalidInputError(f"{task_id} is not the task of this event, so nothing was published.")
+    occasion = assignment.occasion
+    if head and not is_request and occasion and (base := missed_base(project, task.definition.base, head, occasion)):
+        raise InvalidInputError(
+            f"{task_id} did not check the same commits as {'the pull request' if assignment.pull else 'the group'} "
+            f"has, so nothing was published. Run orch-ci run --range {base[:12]}..{head[:12]}, and publish that task."
+        )
     return task
+
+
+def missed_base(project: Project, base: str, head: str, occasion: Occasion) -> str | None:
+    """Where a proposal's commits begin, if a task that began at ``base`` began elsewhere."""
+    if occasion.kind != "proposal" or not occasion.base:
+        return None
+    repository = project.repository
+    fork = fork_point(repository, obtain(repository, head), obtain(repository, occasion.base))
+    return fork if fork != base else None
 
 
 def objection(project: Project, task: Task, known: str) -> str | None:

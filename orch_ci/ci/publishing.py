@@ -16,6 +16,7 @@ from orch_ci.ci.ledger import ERROR, MARKER, Entry, Ledger, read_ledger
 from orch_ci.ci.records import close_task, fetch_task, push_task
 from orch_ci.ci.resources import Comment, Pull, Status
 from orch_ci.ci.rulings import Ruling, rule, supersede
+from orch_ci.ci.statuses import context_for, shared_verdict
 from orch_ci.ci.steps import DeclinedError, needs_work
 from orch_ci.ci.verdicts import Verdict, entry_of, judge, lacks_agents
 from orch_ci.engine.project import Project
@@ -186,8 +187,7 @@ class Publisher:
         commit = task.head if task and self.opened else head
         if commit and self.verdict and self.verdict.kind != "unknown":
             with self._attempt():
-                url = (self.comment and self.comment.html_url) or self._record or self.job.run_url
-                self.hub.set_status(commit, Status(wanted.status_context, *self.verdict.status, url))
+                self._set_status(commit, self.verdict, pull, task)
         if task and pull and wanted.labels:
             with self._attempt():
                 marks.set_labels(self.hub, pull.number, task, self.project.configuration.table)
@@ -195,6 +195,16 @@ class Publisher:
             with self._attempt():
                 base = occasion_change(self.project.repository, pull.occasion)[0].base
                 marks.post_review(self.hub, pull.number, self.project.repository, base, commit, task.findings)
+
+    def _set_status(self, commit: str, verdict: Verdict, pull: Pull | None, task: TaskResult | None) -> None:
+        occasion = self.assignment.occasion
+        if self.opened and task:  # A request may have begun at commits that the base lacks, and checked none of them.
+            missed = delivery.missed_base(self.project, task.base, commit, self.opened.occasion)
+            occasion = None if missed else self.opened.occasion
+        context = context_for(self.project.settings.github.status_context, occasion)
+        verdict = shared_verdict(self.hub, pull, commit, verdict) if pull else verdict
+        url = (self.comment and self.comment.html_url) or self._record or self.job.run_url
+        self.hub.set_status(commit, Status(context, *verdict.status, url))
 
     @contextmanager
     def _attempt(self) -> Iterator[None]:

@@ -38,12 +38,12 @@ class Verdict:
 def judge(head: str, ledger: Ledger, *, enforce: bool) -> Verdict:
     entry, override, approval = ledger.latest(head), ledger.override, ledger.approval
     if override and override.head == head:
-        return Verdict("overridden", "success", f"Overridden by {override.by}: {override.reason}")
+        return Verdict("overridden", "success", f"Overridden by {override.by}: {override.reason}", enforce)
     if not entry:
         return Verdict("unknown", "pending", "No result yet", enforce)
     if entry.state == "success" and entry.held == "fork":
         if approval and approval.head == head:
-            return Verdict("passed", "success", f"Passed, and approved by {approval.by}")
+            return Verdict("passed", "success", f"Passed, and approved by {approval.by}", enforce)
         return Verdict("unvouched", "pending", "Passed in the fork's job, and waits for a maintainer", enforce, head)
     if entry.state == "success" and entry.held == "draft":
         return Verdict("draft", "pending", "The checks passed. Agents skip a draft", enforce)

@@ -139,9 +139,12 @@ class Worker:
 
     @property
     def _order(self) -> Order:
-        command = self.assignment.command
-        pipeline = command.argument if command and command.verb == "pipeline" else self.inputs.pipeline
-        return Order(self.assignment.request, overrides=Overrides(pipeline))
+        command, request = self.assignment.command, self.assignment.request
+        named = command.argument if command and command.verb == "pipeline" else None
+        if request:
+            return Order(request, overrides=Overrides(named or self.inputs.pipeline))
+        # The way round a review is an override, which has a name and a reason.
+        return Order(overrides=Overrides(self.inputs.pipeline, added_pipeline=named))
 
     @property
     def _options(self) -> Options:

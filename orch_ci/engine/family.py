@@ -43,13 +43,14 @@ def define_parent(workspace: Workspace, host: Project, parts: Mapping[str, tuple
         )
         for name, (project, each) in parts.items()
     ]
-    start = host.repository.resolve("HEAD") or host.repository.empty_tree
+    own = next((each for project, each in parts.values() if project.repository.root == host.repository.root), None)
+    start = (own and own.head) or host.repository.resolve("HEAD") or host.repository.empty_tree
     return replace(
         definitions[0],
         fingerprint=parent_fingerprint(route.subtasks),
         started_at=now(),
         description="\n".join(dict.fromkeys(each.description for each in definitions)),
-        base=start,
+        base=own.base if own and own.head else start,
         head=start,
         start=start,
         commits=sum(each.commits for each in definitions),

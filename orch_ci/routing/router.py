@@ -43,10 +43,12 @@ def decide(work: Work, configuration: Rules, fingerprint: str) -> Decision:
     choice, rule = _by_types(next(iter(detected), UNKNOWN), rules, configuration)
     owed = _owed_by_paths(work, choice, classifier, configuration)
 
-    if pipeline := work.overrides.pipeline or asked.pipeline:
-        pipeline = directives.require_pipeline(pipeline, configuration.pipeline_names)
-        by_author = not (work.overrides.pipeline or work.request)
-        owed = [*owed, choice] if by_author else []
+    by_author = not (work.overrides.pipeline or work.request)
+    wishes = [(work.overrides.pipeline or asked.pipeline, by_author), (work.overrides.added_pipeline, True)]
+    named = [(name, only_adds) for name, only_adds in wishes if name]
+    for name, only_adds in named:
+        pipeline = directives.require_pipeline(name, configuration.pipeline_names)
+        owed = [*owed, choice] if only_adds else []
         choice = _by_pipeline(pipeline, choice, detected, configuration)
         directive = Evidence(choice.type, "directive", f"pipeline {pipeline} was asked for")
         classification = replace(classification, evidence=(directive, *classification.evidence))
@@ -59,7 +61,7 @@ def decide(work: Work, configuration: Rules, fingerprint: str) -> Decision:
     mentioned = work.overrides.agents or asked.agents
     replaces_defaults = mentioned and (work.overrides.agents or work.request)
     defaults = () if replaces_defaults else _unique(choice.agents, *(each.agents for each in owed))
-    complexities = [choice.complexity, *(each.complexity for each in owed if pipeline)]
+    complexities = [choice.complexity, *(each.complexity for each in owed if named)]
     leading = detected.pop(choice.type, Evidence(UNKNOWN, "signals", "no type was detected", confidence=0.0))
     detected.pop(UNKNOWN, None)
     query = routed_query(title, choice.type, work.request, work.overrides.skill, configuration.skills)

@@ -16,6 +16,7 @@ class Overrides:
     pipeline: str | None = None
     agents: tuple[str, ...] = ()
     skill: str | None = None
+    added_pipeline: str | None = None  # It leads, and the route keeps the scrutiny that it would have had without.
 
 
 @dataclass(frozen=True)

@@ -104,8 +104,16 @@ def test_an_override_passes_one_commit_and_is_recorded(shop, github, jobs):
     assert shop.status[0] == "failure"
 
 
+@pytest.mark.parametrize(("title", "body"), [("fix: greet", ""), ("docs: greet", "use pipeline: bug-fix")])
+def test_a_lighter_pipeline_is_no_way_round_a_review(shop, github, jobs, title, body):
+    shop.open_pull(BUGGY if not body else {"README.md": "Hello\n"}, title, body=body)
+    jobs.step(shop.say("/orch pipeline light"), exits=int(not body))
+    assert ("→ light" in github.comment(1), shop.repo.noted("calls").count("review")) == (True, 1)
+    assert shop.status[0] == ("success" if body else "failure")
+
+
 def test_a_pipeline_by_name_and_answers_to_what_cannot_be_done(shop, github, jobs):
-    shop.open_pull(BUGGY)
+    shop.open_pull(SOUND)
     jobs.step(shop.say("/orch pipeline light"))
     assert ("→ light" in github.comment(1), shop.status[0]) == (True, "success")
     for text, answer in [("/orch aprove", 'Did you mean "approve"?'), ("/orch retry", "nothing to retry")]:

@@ -81,8 +81,8 @@ def test_the_record_is_saved_when_github_is_away_or_refuses(shop, github, jobs):
 def test_without_enforcing_a_failure_is_reported_and_fails_nothing(shop, github, jobs):
     shop.on_main(github={"enforce": False, "review": False, "labels": False, "status_context": "robots"})
     jobs.step(shop.open_pull(BUGGY))
-    assert shop.status == ("success", "Not enforced. Failed: review did not approve")
-    assert (github.statuses[shop.head][0]["context"], github.labels(1), github.reviews) == ("robots", [], [])
+    assert github.status(shop.head, "robots") == ("success", "Not enforced. Failed: review did not approve")
+    assert (shop.status, github.labels(1), github.reviews) == (None, [], [])
     assert "❌" in github.comment(1)
 
 
@@ -147,7 +147,7 @@ def test_a_push_gets_a_status_and_no_comment(shop, github, jobs):
     after = shop.repo.commit("fix: greet", BUGGY)
     shop.repo.git("push", "origin", "main")
     jobs.both(Event("push", {"ref": "refs/heads/main", "before": before, "after": after}), exits=1)
-    assert (github.status(after)[0], github.writes) == ("failure", [("POST", "/statuses/{sha}")])
+    assert (github.status(after, "orch-ci/push/main")[0], github.writes) == ("failure", [("POST", "/statuses/{sha}")])
 
 
 def test_an_event_that_is_not_ours_is_a_notice(shop, github, jobs):

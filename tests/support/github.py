@@ -85,8 +85,9 @@ class GitHub:
         (comment,) = (each for each in self.comments[number] if each["user"]["login"] == BOT)
         return comment["body"]
 
-    def status(self, commit):
-        return tuple(self.statuses[commit][-1][key] for key in ("state", "description"))
+    def status(self, commit, context="orch-ci"):
+        latest = {each["context"]: (each["state"], each["description"]) for each in self.statuses[commit]}
+        return latest.get(context)
 
     def labels(self, number):
         return sorted(self.threads[number]["labels"])

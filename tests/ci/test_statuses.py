@@ -1,0 +1,53 @@
+import re
+
+import pytest
+
+from tests.support.forge import NO_COMMIT, REPOSITORY
+from tests.support.shop import IMPLEMENT, Event
+
+
+@pytest.fixture
+def first(shop, jobs):
+    """The commit that fails a pull request. The one after it is harmless."""
+    shop.on_main(IMPLEMENT, {"id": "markers", "check": "conflict-markers"})
+    shop.open_pull({"src/other.py": "<<<<<<< ours\n"})
+    first = shop.head
+    jobs.step(shop.push({"src/more.py": ""}), exits=1)
+    return first
+
+
+@pytest.fixture
+def by_hand(github):
+    return github.variables | {"GITHUB_REPOSITORY": REPOSITORY, "GITHUB_TOKEN": "write"}
+
+
+def test_a_push_and_a_tag_each_have_a_status_of_their_own(shop, github, jobs, first):
+    head = shop.head
+    jobs.step(Event("push", {"ref": "refs/heads/work", "before": first, "after": head}, head))
+    jobs.step(Event("push", {"ref": "refs/tags/work", "before": NO_COMMIT, "after": head}, head), exits=1)
+    assert [(each["context"], each["state"]) for each in github.statuses[head]] == [
+        ("orch-ci", "failure"),
+        ("orch-ci/push/work", "success"),
+        ("orch-ci/push/tags/work", "failure"),
+    ]
+
+
+def test_a_task_for_part_of_a_pull_request_is_not_published(shop, github, first, by_hand):
+    part, before = shop.repo.json("run", "--commit", "HEAD")["task_id"], list(github.writes)
+    refusal = shop.repo.error("publish", part, exits=6, env=by_hand)
+    assert github.writes == before
+    whole = shop.repo.json(*re.search(r"Run orch-ci (.*),", refusal)[1].split(), exits=1)["task_id"]
+    assert shop.repo.json("publish", whole, env=by_hand)["status"] == "failure"
+
+
+def test_a_narrower_pull_request_at_the_same_commit_does_not_pass_the_wider(shop, github, jobs, first):
+    shop.origin.git("branch", "stacked", first)
+    narrower = github.pull(github.open_pull("fix: greet", "work", base="stacked"))
+    jobs.step(Event("pull_request", {"action": "opened", "pull_request": narrower}, shop.head))
+    assert ("✅ Passed" in github.comment(2), shop.status[0], shop.status[1][:5]) == (True, "failure", "In #1")
+
+
+def test_a_request_does_not_vouch_for_the_commits_that_it_began_at(shop, github, by_hand):
+    shop.repo.commit("Not on main", {"src/other.py": ""})
+    shop.repo.json("publish", shop.repo.json("run", "Fix the empty basket")["task_id"], env=by_hand)
+    assert (shop.status, github.status(shop.head, "orch-ci/manual")[0]) == (None, "success")
