@@ -14,7 +14,7 @@ from orch_ci.ci.inputs import Inputs
 from orch_ci.ci.job import Job, outputs_of, write_outputs, write_summary
 from orch_ci.ci.ledger import ERROR, Entry
 from orch_ci.ci.publishing import Publisher
-from orch_ci.ci.records import fetch_task
+from orch_ci.ci.records import fetch_task, is_lost
 from orch_ci.ci.steps import DeclinedError, needs_work
 from orch_ci.ci.verdicts import Verdict, entry_of, judge
 from orch_ci.ci.working import Worker
@@ -37,6 +37,11 @@ class Outcome:
     notices: list[str] = field(default_factory=list)
     error: OrchError | None = None  # To raise once the rest is shown.
     exit_code: int = 0
+
+    @property
+    def news(self) -> list[str]:
+        """Each notice once, and none that the error says."""
+        return [each for each in dict.fromkeys(self.notices) if each and not (self.error and each == str(self.error))]
 
 
 class Action:
@@ -125,8 +130,10 @@ class Action:
             verdict = judge(assignment.head, worker.ledger.with_entry(entry), enforce=enforce)
             if outcome.verdict and outcome.verdict.kind == "overridden":
                 verdict = outcome.verdict
-            notes = [*filter(None, [worker.note.error]), *outcome.notices]
-            write_summary(pages.summary_page(pages.Setting.of(self._job, assignment, project), verdict, task, notes))
+            notes = [*filter(None, [worker.note.error]), *outcome.news]
+            lost = not self._handover and is_lost(project, entry)  # Else another job may yet push it.
+            setting = pages.Setting.of(self._job, assignment, project, lost)
+            write_summary(pages.summary_page(setting, verdict, task, notes))
             outcome.verdict = outcome.verdict or verdict
             outcome.exit_code = {"success": 0, "pending": 3}.get(verdict.status[0], 1)
 
@@ -163,8 +170,7 @@ class Action:
         faults = list({str(fault): fault for fault in publisher.faults}.values())
         fatal = next((each for each in faults if not (may_be_read_only and isinstance(each, RefusedError))), None)
         outcome.error = outcome.error or fatal
-        said = [*publisher.notes, *map(str, faults)]
-        outcome.notices += [each for each in dict.fromkeys(said) if each != str(outcome.error)]
+        outcome.notices += [*publisher.notes, publisher.refusal, *map(str, faults)]
 
     def _issue_label(self) -> str:
         with self._project(Terms()) as project:

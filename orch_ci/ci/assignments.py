@@ -45,13 +45,18 @@ class Assignment:
         return bool(self.pull and self.pull.is_from_fork)
 
     @property
+    def is_in_queue(self) -> bool:
+        return bool(self.occasion and self.occasion.kind == "proposal" and not self.pull)
+
+    @property
     def is_draft(self) -> bool:
         """A command asks for agents, even there."""
         return bool(self.pull and self.pull.draft and not self.command)
 
     @property
     def terms(self) -> Terms:
-        keyless = "a fork" if self.is_from_fork else "Dependabot" if self.by_dependabot else ""
+        cases = {"a fork": self.is_from_fork, "Dependabot": self.by_dependabot, "the merge queue": self.is_in_queue}
+        keyless = next((name for name, applies in cases.items() if applies), "")
         reason = keyless and f"agents do not run for {keyless}, whose jobs have no keys"
         return Terms(self.occasion, without_agents=reason, draft=self.is_draft, bare_checkout=True)
 
@@ -165,7 +170,12 @@ def _commanded(event: _CommentEvent, hub: Hub) -> Assignment:
 def _require_writer(event: _IssueEvent, login: str, hub: Hub) -> None:
     if event.issue.state != "open":
         raise IgnoredError(f"#{event.issue.number} is closed.")
-    if not hub.may_write(login):
+    if (may_write := hub.may_write(login)) is None:
+        raise IgnoredError(
+            f"GitHub would not say whether {login} may write here (404), so nothing was done. "
+            "If they may, check that the token has access to this repository."
+        )
+    if not may_write:
         raise IgnoredError(f"{login} has no write permission here, so nothing was done.")
 
 

@@ -24,11 +24,12 @@ class Hub:
     client: Client
     login: str = ACTIONS_BOT  # Who the token is.
 
-    def may_write(self, login: str) -> bool:
+    def may_write(self, login: str) -> bool | None:
+        """None for a 404, which an unknown name gets, and so does a token without access."""
         path = f"/collaborators/{quote(login, safe='')}/permission"
         with _unless(404):
             return self.client.call("GET", path, _Permission, needs="contents: read").permission in ("admin", "write")
-        return False
+        return None
 
     def default_branch(self) -> str:
         return self.client.call("GET", "", Home, needs="contents: read").default_branch

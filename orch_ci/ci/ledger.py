@@ -26,6 +26,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     cost_usd: float = 0.0
     held: str = ""  # Why a pass does not count yet: "fork" or "draft".
     at: str = ""  # When people could first see it. Empty if it came too late to be shown.
+    pull: int = 0  # That an issue's task became.
 
     @property
     def is_cut_off(self) -> bool:

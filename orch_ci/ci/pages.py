@@ -32,9 +32,10 @@ class Setting:
     has_agents: bool = False
     is_from_fork: bool = False
     budget_usd: float = 0.0
+    is_lost: bool = False  # The task's record ends with the job.
 
     @classmethod
-    def of(cls, job: Job, assignment: Assignment, project: Project) -> "Setting":
+    def of(cls, job: Job, assignment: Assignment, project: Project, is_lost: bool) -> "Setting":
         commit, settings = project.terms.trusted_commit or "HEAD", project.settings
         listens = project.repository.ask("grep", "-q", "issue_comment", commit, "--", ".github/workflows") is not None
         return cls(
@@ -44,6 +45,7 @@ class Setting:
             bool(settings.agents),
             assignment.is_from_fork,
             settings.budget.max_cost_usd_per_pull_request,
+            is_lost,
         )
 
 

@@ -13,7 +13,7 @@ from orch_ci.ci.handover import Note
 from orch_ci.ci.hub import Hub
 from orch_ci.ci.job import Job, this_second
 from orch_ci.ci.ledger import ERROR, MARKER, Entry, Ledger, read_ledger
-from orch_ci.ci.records import close_task, fetch_task, push_task
+from orch_ci.ci.records import close_task, fetch_task, is_lost, push_task
 from orch_ci.ci.resources import Comment, Pull, Status
 from orch_ci.ci.rulings import Ruling, rule, supersede
 from orch_ci.ci.statuses import context_for, shared_verdict
@@ -26,7 +26,6 @@ from orch_ci.engine.tasks.task import Task
 from orch_ci.errors import UnavailableError
 from orch_ci.git.history import find_commit, obtain
 from orch_ci.git.occasions import occasion_change
-from orch_ci.wording import shorten
 
 _NO_RESULT = "its job left no result"
 
@@ -42,6 +41,7 @@ class Publisher:
     push: bool
     faults: list[UnavailableError] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # For the people on the thread.
+    refusal: str = ""  # Why a command or a label was not followed.
     comment: Comment | None = None
     opened: Pull | None = None
     verdict: Verdict | None = None
@@ -50,18 +50,18 @@ class Publisher:
     _pushed: str | None = None
 
     def publish(self, note: Note) -> None:
-        assignment, entry, task, refusal = self.assignment, None, None, note.refusal
+        assignment, entry, task = self.assignment, None, None
         if note.task_id:
             entry, task = self._deliver(delivery.checked_task(self.project, assignment, note.task_id))
-        elif needs_work(assignment) and assignment.command:  # A command that came to nothing changes no verdict.
-            refusal = refusal or note.error or f"Nothing was done: {_NO_RESULT}."
+        elif needs_work(assignment) and (assignment.command or (assignment.request and note.refusal)):
+            self.refusal = note.refusal or note.error or f"Nothing was done: {_NO_RESULT}."  # The verdict stands.
         elif needs_work(assignment):
             entry = Entry(ERROR, "" if note.error else _NO_RESULT, assignment.head, at=this_second())
-        self.notes += [shorten(note.error, 1000)] if entry and note.error else []
+        self.notes += [note.error] if entry and note.error else []
         is_known = self._recall()
         head = self._enter(entry) if entry else assignment.head
         if assignment.command:
-            self._answer(assignment.command, refusal)
+            self._answer(assignment.command)
         if entry and entry.head != head:  # A later push has made it old news.
             self._comment(None, head, is_known, keep=True)
         else:
@@ -117,7 +117,7 @@ class Publisher:
                 f"Opened {self.opened.html_url}{' as a draft, since there are warnings' * self.opened.draft}. GitHub "
                 "holds its workflows until a maintainer approves them; an app's token as the token input avoids that."
             )
-            done = f"it is now pull request {self.opened.number}"
+            entry, done = replace(entry, pull=self.opened.number), f"it is now pull request {self.opened.number}"
         else:
             return entry
         return replace(entry, summary=", ".join(filter(None, [done, entry.summary])))
@@ -146,15 +146,14 @@ class Publisher:
         self._follow(supersede(head, self._ledger.with_entry(entry if entry.head == head else replace(entry, at=""))))
         return head
 
-    def _answer(self, command: Command, refusal: str) -> None:
+    def _answer(self, command: Command) -> None:
         try:
             if not needs_work(self.assignment):
                 self._follow(rule(command, self.assignment.head, self._ledger))
         except DeclinedError as declined:
-            refusal = str(declined)
-        self.notes += [f"{command.by}: {shorten(refusal, 1000)}"] if refusal else []
+            self.refusal = str(declined)
         with self._attempt():
-            self.hub.react(command.comment, "confused" if refusal else "+1")
+            self.hub.react(command.comment, "confused" if self.refusal else "+1")
 
     def _follow(self, ruling: Ruling) -> None:
         self._ledger = ruling.ledger
@@ -167,13 +166,16 @@ class Publisher:
     def _comment(self, task: TaskResult | None, head: str, is_known: bool, *, keep: bool) -> None:
         ledger, old, wanted = self._ledger, self.comment, self.project.settings.github
         self.verdict = judge(head, ledger, enforce=wanted.enforce)
-        must_remember = ledger.spent() or self.verdict.state == "pending" or self.assignment.command or self.notes
+        command, notes = self.assignment.command, list(self.notes)
+        if self.refusal:
+            notes.append(f"In answer to {command.by}'s command: {self.refusal}" if command else self.refusal)
+        must_remember = ledger.spent() or self.verdict.state == "pending" or command or notes
         if not (is_known and self.assignment.number and (wanted.comment or old or must_remember)):
             return
-        setting = pages.Setting.of(self.job, self.assignment, self.project)
+        setting = pages.Setting.of(self.job, self.assignment, self.project, self._is_lost(ledger.latest(head)))
         details = pages.details_in(old.body) if old and keep and ledger.latest(head) else ""
         details = pages.comment_details(setting, task, self._record) if task and wanted.comment else details
-        body = pages.comment_page(setting, self.verdict, ledger, self.notes, details)
+        body = pages.comment_page(setting, self.verdict, ledger, notes, details)
         with self._attempt():
             self.comment = self.hub.write_comment(self.assignment.number, MARKER, body, old)
             if self.comment.user and not self.comment.is_by(self.hub.login):
@@ -181,6 +183,9 @@ class Publisher:
                     f"The token is {self.comment.user.login}'s, so this comment will not be found again. "
                     "Give that name as the login input."
                 )
+
+    def _is_lost(self, entry: Entry | None) -> bool:
+        return bool(entry and not self._record and is_lost(self.project, entry))
 
     def _mark(self, task: TaskResult | None, head: str) -> None:
         wanted, pull = self.project.settings.github, self.opened or self.assignment.pull

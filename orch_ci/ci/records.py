@@ -3,6 +3,7 @@
 from contextlib import suppress
 from itertools import count
 
+from orch_ci.ci.ledger import Entry
 from orch_ci.ci.rulings import Ending
 from orch_ci.engine.intake.orders import Routed
 from orch_ci.engine.project import Project
@@ -12,7 +13,7 @@ from orch_ci.engine.tasks.task import Task
 from orch_ci.engine.upkeep.exchange import Exchange
 from orch_ci.engine.upkeep.tally import Tally
 from orch_ci.errors import InvalidInputError, NoSuchTaskError
-from orch_ci.git.origin import Origin
+from orch_ci.git.origin import Origin, OriginError
 from orch_ci.routing.task_id import make_task_id, slug_of
 from orch_ci.state.remote import Remote
 from orch_ci.state.store import find_id
@@ -32,6 +33,16 @@ def fetch_task(project: Project, given: str) -> str | None:
     with suppress(NoSuchTaskError):
         return find_id(project.own_store.ids, given)
     return None
+
+
+def is_lost(project: Project, entry: Entry) -> bool:
+    """Whether the task has yet to end, and a later job would find no record to go on from."""
+    if not entry.is_open or project.settings.state.store == "surrealdb":
+        return False
+    remote = Remote(project.repository)
+    with suppress(OriginError), remote.visit():
+        return not remote.ids(entry.task)
+    return False
 
 
 def fetch_attempts(routed: Routed) -> None:

@@ -25,6 +25,7 @@ class Verdict:
     headline: str
     enforced: bool = True
     head: str = ""
+    task: str = ""
 
     @property
     def status(self) -> tuple[State, str]:
@@ -48,7 +49,7 @@ def judge(head: str, ledger: Ledger, *, enforce: bool) -> Verdict:
     if entry.state == "success" and entry.held == "draft":
         return Verdict("draft", "pending", "The checks passed. Agents skip a draft", enforce)
     kind, state, word = _BY_STATE.get(entry.state, ("cut_off", "pending", "Cut off"))
-    return Verdict(kind, state, ": ".join(filter(None, [word, entry.summary])), enforce)
+    return Verdict(kind, state, ": ".join(filter(None, [word, entry.summary])), enforce, task=entry.task)
 
 
 def entry_of(task: TaskResult, head: str = "", held: str = "", at: str = "") -> Entry:

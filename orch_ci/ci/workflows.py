@@ -3,6 +3,7 @@
 import json
 import re
 from importlib.metadata import distributions
+from pathlib import Path
 
 from orch_ci.bundled import DEFAULTS
 from orch_ci.errors import UsageError
@@ -21,6 +22,19 @@ def starter_workflows(action: str) -> dict[str, str]:
         f".github/workflows/{path.name}": path.read_text(encoding="utf-8").replace(PLACEHOLDER, action)
         for path in sorted((DEFAULTS / "templates/workflows").iterdir(), reverse=True)
     }
+
+
+def reminders(root: Path, action: str, *, asked_for: bool) -> list[str]:
+    """What is left to do by hand, since a workflow that is there already is never overwritten."""
+    said = []
+    for path in sorted((root / ".github/workflows").glob("orch-ci*.y*ml")):
+        text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+        if PLACEHOLDER in text:
+            address = "the Action's address" if action == PLACEHOLDER else action
+            said.append(f"In {path.name}, replace {PLACEHOLDER} with {address}.")
+        elif asked_for and action not in text:
+            said.append(f"{path.name} does not use {action}. Edit it, or delete it and run this again.")
+    return said
 
 
 def installed_action() -> str:

@@ -13,7 +13,7 @@ from orch_ci.ci.job import Job
 from orch_ci.ci.ledger import Ledger
 from orch_ci.ci.lookout import looking_out
 from orch_ci.ci.records import fetch_attempts, fetch_task
-from orch_ci.ci.steps import Step, next_step
+from orch_ci.ci.steps import DeclinedError, Step, next_step
 from orch_ci.engine.desk import Desk
 from orch_ci.engine.intake.orders import Order, route_order, whole_route
 from orch_ci.engine.project import Project
@@ -31,6 +31,10 @@ from orch_ci.routing.route import Route
 from orch_ci.routing.work import Overrides
 from orch_ci.system.environment import model_keys
 from orch_ci.wording import series
+
+
+class _LostError(NoSuchTaskError):
+    pass
 
 
 class _Log(LogProgress):
@@ -62,6 +66,19 @@ class Worker:
         inputs, assignment = self.inputs, self.assignment
         self.ledger = self._read_ledger()
         step = next_step(replace(assignment, task_id=inputs.task or assignment.task_id), self.ledger)
+        if step.action == "start" and not assignment.command:
+            self._require_no_open_pull()
+        try:
+            return self._work(step)
+        except _LostError as lost:
+            if not assignment.command:
+                raise
+            if step.action == "approve":
+                raise DeclinedError(f"{lost} Then /orch run starts a task that can be approved.") from None
+            return self._work(Step("start"))
+
+    def _work(self, step: Step) -> TaskResult:
+        inputs, assignment = self.inputs, self.assignment
         spent = self.ledger.spent(but=None if step.action == "retry" else step.task_id or None)
         terms = replace(
             assignment.terms,
@@ -116,7 +133,7 @@ class Worker:
             given = Handover(self.inputs.handover).receive(project, given)
         if found := next(iter(project.own_store.ids(given)), None) or fetch_task(project, given):
             return found
-        raise NoSuchTaskError(f"The record on origin lacks {given}. Set push: true on the step that publishes.")
+        raise _LostError(f"The record on origin lacks {given}. Set push: true on the step that publishes.")
 
     def _read_ledger(self) -> Ledger:
         """A command cannot do without it. A pull request's checks can, and must, where the token may not read."""
@@ -130,8 +147,19 @@ class Worker:
             self.warn(f"Earlier costs and overrides are not known. {error}")
             return Ledger()
 
+    def _require_no_open_pull(self) -> None:
+        for pull in (self.hub.pull(entry.pull) for entry in reversed(self.ledger.entries) if entry.pull):
+            if pull.state == "open":
+                raise DeclinedError(f"{pull.html_url} is still open, so nothing was done. /orch run starts anew.")
+
     def _require_no_keys(self, project: Project) -> None:
-        if self.assignment.is_from_fork and (keys := model_keys(project.settings.backend_keys)):
+        keys = model_keys(project.settings.backend_keys)
+        if keys and self.assignment.is_in_queue:
+            raise UnavailableError(
+                f"The merge queue may hold a fork's code, which would run beside {series(keys)}. Withhold it there: "
+                f"{keys[0]}: ${{{{ github.event_name != 'merge_group' && secrets.{keys[0]} || '' }}}}"
+            )
+        if keys and self.assignment.is_from_fork:
             raise UnavailableError(
                 f"A fork's code would run beside {series(keys)}. "
                 "Turn off sending secrets to workflows from forks, in the repository's Actions settings."

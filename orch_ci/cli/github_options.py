@@ -33,11 +33,11 @@ def show_outcome(outcome: Outcome, output: str, sarif_file: Path | None = None) 
         "headline": verdict and verdict.headline,
         "comment_url": outcome.comment_url,
         "pull_request_url": outcome.pull_request_url,
-        "notices": outcome.notices,
+        "notices": outcome.news,
     }
     lines = [
         task_text(route) if isinstance(route, TaskResult) else route_text(route) if route else "",
-        *(printable(f"notice: {notice}") for notice in outcome.notices),
+        *(printable(f"notice: {notice}") for notice in outcome.news),
         printable(" · ".join(filter(None, [verdict.headline, outcome.comment_url]))) if verdict else "",
     ]
     if any(lines) or output == "json":

@@ -1,3 +1,4 @@
+import re
 import signal
 import tempfile
 import time
@@ -9,6 +10,7 @@ from orch_ci.ci.action import Action
 from orch_ci.ci.commands import read_command
 from orch_ci.ci.inputs import Inputs
 from orch_ci.ci.resources import Comment, User
+from tests.support.forge import REPOSITORY
 from tests.support.github import BOT
 from tests.support.repo import wait_for
 from tests.support.shop import BUGGY, IMPLEMENT, REVIEW, SHIP, SOUND, Event
@@ -84,6 +86,33 @@ def test_reject_then_retry_then_cancel(shop, github, jobs):
     assert (shop.status, shop.recorded) == (("error", "Cancelled: by maintainer"), ["cancelled", "cancelled"])
 
 
+def test_with_no_record_a_retry_runs_again(shop, jobs):
+    jobs.step(shop.open_pull(BUGGY), exits=1)
+    assert jobs.step(shop.say("/orch retry"), exits=1)["notices"] == []
+    assert shop.repo.noted("calls") == ["review"] * 2
+
+
+def test_a_waiting_task_is_given_advice_that_works(shop, github, jobs):
+    shop.on_main(IMPLEMENT, SHIP)
+    opened = shop.open_pull(SOUND)
+    jobs.step(opened, exits=3)
+    assert all("Set `push: true`" in page for page in (github.comment(1), jobs.summary.read_text()))
+    (notice,) = jobs.step(shop.say("/orch approve"))["notices"]
+    assert ("Then /orch run" in notice, "/orch approve" in github.comment(1)) == (True, False)
+    assert "In answer to maintainer" in github.comment(1)
+
+    jobs.step(opened, "--push", exits=3)
+    by_hand = github.variables | {"GITHUB_REPOSITORY": REPOSITORY, "GITHUB_TOKEN": "write"}
+    for advised in re.findall("`orch-ci (.*?)`", github.comment(1)):
+        shop.repo.cli(*advised.split(), env=by_hand)
+    assert (shop.status[0], shop.repo.noted("shipped")) == ("success", ["shipped"])
+
+
+def test_an_error_is_not_a_notice_too(shop, jobs):
+    shop.open_pull(SOUND)
+    assert jobs.step(shop.say("/orch pipeline nope"), exits=6)["notices"] == []
+
+
 def test_an_override_passes_one_commit_and_is_recorded(shop, github, jobs):
     opened = shop.open_pull(BUGGY)
     jobs.step(opened, "--push", exits=1)
@@ -94,11 +123,9 @@ def test_an_override_passes_one_commit_and_is_recorded(shop, github, jobs):
     assert "This is a bug." in github.comment(1)
     assert "overridden by maintainer: It is a fixture" in shop.origin.recorded("events.jsonl")
 
-    shop.origin.propose(shop.repo, 1)
-    base, merge = shop.origin.git("rev-parse", "main", "refs/pull/1/merge").split()
-    group = {"base_sha": base, "head_sha": merge, "head_ref": f"refs/heads/gh-readonly-queue/main/pr-1-{base}"}
-    jobs.step(Event("merge_group", {"merge_group": group}, merge))
-    assert github.status(merge)[0] == "success"
+    queued = shop.queue()
+    jobs.step(queued)
+    assert github.status(queued.reference) == shop.status
 
     jobs.step(shop.push({"src/more.py": ""}), exits=1)
     assert shop.status[0] == "failure"

@@ -33,3 +33,14 @@ def test_a_forks_code_does_not_run_beside_a_models_key(shop, jobs):
     job, env = jobs.prepare(shop.open_pull(SOUND, fork=FORK), "read", OPENAI_API_KEY="not-a-real-key")
     assert "OPENAI_API_KEY" in job.cli("github", "--mode=run", exits=5, env=env).stderr
     assert shop.repo.noted("ran") == []
+
+
+def test_the_merge_queue_runs_the_checks_with_no_key_and_no_agent(shop, github, jobs):
+    shop.on_main(IMPLEMENT, TEST, REVIEW)
+    shop.open_pull(SOUND, fork=FORK)
+    queued = shop.queue()
+    job, env = jobs.prepare(queued, "read", OPENAI_API_KEY="not-a-real-key")
+    assert "!= 'merge_group' && secrets.OPENAI_API_KEY" in job.cli("github", "--mode=run", exits=5, env=env).stderr
+    jobs.publish(queued, jobs.work(queued, OPENAI_API_KEY=""))
+    assert github.status(queued.reference) == ("success", "Passed: not reviewed")
+    assert (shop.repo.noted("ran"), shop.repo.noted("calls")) == (["ran"], [])

@@ -67,7 +67,7 @@ def test_a_comment_that_was_deleted_meanwhile_is_written_anew(hub, github):
 
 
 def test_an_error_about_a_permission_is_never_a_yes(hub, github):
-    assert [hub.may_write(login) for login in ("maintainer", "stranger", "a/../b")] == [True, False, False]
+    assert [hub.may_write(login) for login in ("maintainer", "stranger", "a/../b")] == [True, False, None]
     github.fail("GET", "/collaborators/{username}/permission", 403)
     with pytest.raises(RefusedError):
         hub.may_write("maintainer")

@@ -19,8 +19,20 @@ def test_a_labelled_issue_becomes_one_pull_request(shop, github, jobs):
     assert ("/pull/2" in github.comment(1), "orch:bug_fix" in github.labels(2)) == (True, True)
 
 
+def test_labelling_again_points_to_the_pull_request_while_it_is_open(shop, github, jobs):
+    labelled = shop.label_issue(TITLE)
+    jobs.step(labelled)
+    jobs.both(labelled)
+    assert ("/pull/2 is still open" in github.comment(1), "✅ Passed" in github.comment(1)) == (True, True)
+    assert (len(github.threads), shop.repo.noted("calls")) == (2, ["implement", "review"])
+    assert jobs.step(shop.say("/orch run"))["pull_request_url"].endswith("/pull/3")
+    github.threads[2]["state"] = github.threads[3]["state"] = "closed"
+    assert jobs.step(labelled)["pull_request_url"].endswith("/pull/4")
+
+
 def test_only_a_writers_label_counts(shop, github, jobs):
     assert "no write permission" in jobs.step(shop.label_issue(TITLE, login="stranger"))["notices"][0]
+    assert "the token has access" in jobs.step(shop.label_issue(TITLE, login="nobody"))["notices"][0]
     other = shop.label_issue(TITLE)
     other.payload["label"]["name"] = "question"
     assert "gets the label orch-ci" in jobs.step(other)["notices"][0]

@@ -103,7 +103,7 @@ def test_a_pull_request_has_one_budget_over_all_its_pushes(shop, github, jobs):
         ["review"] * 2,
         ("error", "Could not finish: review ran out of budget"),
     )
-    assert "max_cost_usd_per_pull_request is 2" in github.comment(1)
+    assert "max_cost_usd_per_pull_request is 2. Raise it on the base branch" in github.comment(1)
 
 
 def test_a_push_cancels_the_task_that_it_supersedes_and_a_late_result_changes_no_verdict(shop, github, jobs):

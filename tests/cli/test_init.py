@@ -76,3 +76,8 @@ def test_an_action_is_pinned_or_else_left_for_the_user_to_name(repo):
     assert "40 characters" in repo.error("init", "--github", "--action", "acme/orch-ci@v1", exits=2)
     assert not (repo.root / "configurations").exists()
     assert "replace OWNER/orch-ci@0000" in repo.cli("init", "--github").stdout
+    action, workflow = f"acme/orch-ci@{'1' * 40}", repo.root / ".github/workflows/orch-ci.yml"
+    repo.write({".github/workflows/orch-ci-forks.yml": "name: mine\n"})
+    said = repo.cli("init", "--github", "--action", action).stdout
+    assert (f"0000 with {action}." in said, f"orch-ci-forks.yml does not use {action}" in said) == (True, True)
+    assert action not in workflow.read_text()

@@ -86,6 +86,12 @@ class Shop:
             "issues", {"action": "labeled", "issue": issue, "label": {"name": "orch-ci"}, "sender": user(login)}
         )
 
+    def queue(self):
+        self.origin.propose(self.repo, 1)
+        base, merge = self.origin.git("rev-parse", "main", "refs/pull/1/merge").split()
+        group = {"base_sha": base, "head_sha": merge, "head_ref": f"refs/heads/gh-readonly-queue/main/pr-1-{base}"}
+        return Event("merge_group", {"merge_group": group}, merge)
+
     def forks_run(self):
         head = self.github.pull(1)["head"]
         run = {"event": "pull_request", "head_sha": head["sha"], "head_branch": "work", "head_repository": head["repo"]}

@@ -44,8 +44,8 @@ jobs:
         with:
           mode: run
           handover: ${{ runner.temp }}/orch-ci
-        # env:
-        #   ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+        # env: # The merge queue may hold a fork's code, so it gets no key.
+        #   ANTHROPIC_API_KEY: ${{ github.event_name != 'merge_group' && secrets.ANTHROPIC_API_KEY || '' }}
 
       - if: always()
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from orch_ci.agents.team import starter_team
-from orch_ci.ci.workflows import PLACEHOLDER, installed_action, starter_workflows
+from orch_ci.ci.workflows import installed_action, reminders, starter_workflows
 from orch_ci.cli.options import common_options, emit
 from orch_ci.config.files import FOLDER
 from orch_ci.config.starter import write_starter
@@ -33,15 +33,15 @@ def command(
     if action and not github:
         raise UsageError("--action is for the workflows. Add --github.")
     repository = Repository.find(Path.cwd())
-    root, action = repository.root, action or installed_action()
-    others = (starter_workflows(action) if github else {}) | (starter_team(root) if team else {})
+    root, address = repository.root, action or installed_action()
+    others = (starter_workflows(address) if github else {}) | (starter_team(root) if team else {})
     started = write_starter(root, config or Path(os.environ.get("ORCH_CI_CONFIG") or root / FOLDER), others, full=full)
     steps = ["Read the commands in the settings, then try: orch-ci run"]
     if hooks:
         installed = install_hooks(repository)
         started = replace(started, written=started.written + installed.written, kept=started.kept + installed.chained)
     if github:
-        steps += [f"In both workflows, replace {PLACEHOLDER} with the Action's address."] * (action == PLACEHOLDER)
+        steps += reminders(root, address, asked_for=bool(action))
         steps += ["Merge the workflows and the settings: a pull request is checked by the rules of its base."]
     lines = [*(f"wrote {path}" for path in started.written), *(f"kept  {path}" for path in started.kept)]
     emit(output, started, lambda: "\n".join([*lines, "", *steps]))

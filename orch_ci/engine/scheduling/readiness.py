@@ -77,7 +77,8 @@ class Readiness:
         }
         for limit, amount in spent.items():
             if amount >= getattr(budget, limit):
-                cause = f"the budget is used up: budget.{limit} is {getattr(budget, limit):g}. Raise it, then retry"
+                advice = f"Raise it{' on the base branch' * bool(self.terms.trusted_commit)}, then retry"
+                cause = f"the budget is used up: budget.{limit} is {getattr(budget, limit):g}. {advice}"
                 return Event(stage=stage.id, state="failed", cause=cause, error_kind="budget_exceeded")
         return None
 
