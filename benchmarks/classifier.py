@@ -88,6 +88,8 @@ def main(corpora: tuple[str, ...], folds: int | None) -> None:
         raise click.ClickException(str(error)) from None
     if not histories:
         raise click.ClickException("The corpus has no rows. Give one that has.")
+    if folds and len(histories) * (folds - 1) // folds < GENERAL.fewest_repos:
+        raise click.ClickException(f"Each fold must train on {GENERAL.fewest_repos} repositories or more. Give more.")
 
     plain, before, after = [], [], []
     for model, history in with_models(list(histories.values()), folds):
