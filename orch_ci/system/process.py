@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO
 
 from orch_ci.outcomes import StageError
 
@@ -39,10 +39,6 @@ class Deadline:
             raise StoppedError
         if time.monotonic() - self.started > self.seconds:
             raise StageError("timeout", f"ran past its limit of {self.seconds:g} s; see timeout_minutes")
-
-
-class Sink(Protocol):
-    def write(self, chunk: bytes, /) -> object: ...
 
 
 class Capture:
@@ -74,17 +70,18 @@ def run_process(
     deadline: Deadline,
     log: Capture,
     stdin: IO[bytes] | None = None,
-    stdout: Sink | None = None,
+    stdout: Capture | IO[bytes] | None = None,
 ) -> int:
     """Return the exit status, as a shell reports it. All output goes to ``log``, unless ``stdout`` is given."""
     deadline.check()
+    captured, file = (stdout, None) if isinstance(stdout, Capture) else (log, stdout)
     try:
         process = subprocess.Popen(
             argv,
             cwd=cwd,
             env=env,
             stdin=stdin or subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            stdout=file or subprocess.PIPE,
             stderr=subprocess.PIPE if stdout else subprocess.STDOUT,
             start_new_session=True,
         )
@@ -94,7 +91,7 @@ def run_process(
         raise StageError("validation_error", f"cannot start {argv[0]}: {error}") from None
     with process:
         try:
-            _pump(process, {process.stdout: stdout or log, process.stderr: log}, deadline)
+            _pump(process, {process.stdout: captured, process.stderr: log}, deadline)
         except BaseException:
             end_processes(env[MARKER], process.pid)
             raise
@@ -103,7 +100,7 @@ def run_process(
     return process.returncode if process.returncode >= 0 else 128 - process.returncode
 
 
-def _pump(process: "subprocess.Popen[bytes]", sinks: Mapping[IO[bytes] | None, Sink], deadline: Deadline) -> None:
+def _pump(process: "subprocess.Popen[bytes]", sinks: Mapping[IO[bytes] | None, Capture], deadline: Deadline) -> None:
     with selectors.DefaultSelector() as selector:
         for pipe, sink in sinks.items():
             if pipe:

@@ -145,3 +145,8 @@ def test_a_submodule_whose_commit_moved_is_a_subtask(repo, repos):
     assert repo.json("route", "Fix `vendor/api/src/cart.py`")["target_repo"] == "api"
     repo.git("submodule", "deinit", "--force", "vendor/api")
     assert repo.json("route")["subtasks"] == []
+
+
+def test_an_empty_git_folder_above_is_no_repository(repo):
+    (repo.root.parent / ".git").mkdir()
+    assert repo.json("route", "Fix the crash in src/app.py")["target_repo"] == "shop"

@@ -19,6 +19,8 @@ _CONFIGURATION = {
     "skills.include_instructions": False,
     "shell_environment_policy.ignore_default_excludes": False,  # Keeps the key from the commands that it runs.
     "allow_login_shell": False,  # A login shell would reset PATH, and lose the project's own programs.
+    # Else it can write to all of /tmp, other stages' trees included, and leaves a .git there when it is stopped.
+    "sandbox_workspace_write.exclude_slash_tmp": True,
     "features.unbounded_connection_retries": False,
     "check_for_update_on_startup": False,
     "analytics.enabled": False,

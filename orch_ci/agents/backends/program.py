@@ -132,6 +132,7 @@ class Program(ABC):
             MARKER: str(call.scratch / "output.json"),
             **launch.variables,
         }
+        # A file, since a Node.js program that exits drops what a full pipe has not yet taken: its result.
         with (launch.stdin or call.prompt).open("rb") as prompt, stdout.open("wb") as lines:
             argv = [*self._command, *launch.arguments]
             status = run_process(

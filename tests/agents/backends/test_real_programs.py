@@ -67,6 +67,12 @@ def test_an_implementer_edits_and_runs_commands(repo, play, program):
     assert (own_key in play.heard) == (program in ("claude", "opencode"))
 
 
+@pytest.mark.parametrize("program", ["codex"])
+def test_codex_writes_nowhere_but_in_its_tree(repo, play, program):
+    play(IMPLEMENT, Shell(f"touch inside.txt {repo.notes}/outside.txt"), answer(summary="Done."))
+    assert list(repo.notes.iterdir()) == []
+
+
 def test_it_can_write_a_team_beside_the_files_that_are_set_aside(repo, play):
     repo.commit("Add a role", {".opencode/agents/ciso.md": "Guard the till.\n"})
     repo.configure(protected_paths=[])
@@ -174,11 +180,11 @@ def test_a_stopped_run_leaves_no_command_behind(repo, program):
 
 
 def test_a_prompt_of_300_kb_arrives_whole(repo, play):
-    instructions = "".join(f"Rule {number}: mind the @decorator, and the rest.\n" for number in range(7000))
+    instructions = "".join(f"Rule {number}: mind the decorators, and the rest.\n" for number in range(7000)) + "@last"
     assert len(instructions) > 300_000
     repo.write({".claude/agents/code-reviewer.md": instructions})
     play(REVIEW, APPROVAL)
-    assert instructions.strip() in play.requests[0].text
+    assert instructions in play.requests[0].text
 
 
 SIGNED_IN = {
