@@ -90,6 +90,7 @@ def _set_up(kind: "type[Environment]") -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,  # It costs more than it saves, for a template that is compiled at every start.
     )
     environment.filters.update(
         escaped=escaped, code=code, fenced=fenced, as_text=as_text, shorten=shorten, counted=count, rows=rows

@@ -9,13 +9,13 @@ import click
 from orch_ci.cli import completion
 from orch_ci.cli.options import Command, emit_findings, finding_options, stacked
 from orch_ci.cli.pushing import push_option, workspace_to_record
-from orch_ci.cli.terminal import Terminal
 from orch_ci.engine.desk import Desk
+from orch_ci.engine.scheduling.audience import Person
 from orch_ci.engine.scheduling.runner import DEFAULT_JOBS, Runner
 from orch_ci.engine.tasks.definition import Mode
 from orch_ci.engine.tasks.results import TaskResult
 from orch_ci.markup import render
-from orch_ci.report.progress import show_progress
+from orch_ci.report.progress import LogProgress, show_progress
 from orch_ci.report.tasks import task_findings, task_text
 from orch_ci.system.environment import in_ci
 
@@ -47,10 +47,17 @@ def mode_of(autonomous: bool) -> Mode:
 def run_and_report(job: Callable[[Desk], TaskResult], push: bool, jobs: int, config: Path | None, output: str) -> int:
     with workspace_to_record(config, push) as workspace:
         with show_progress() as progress:
-            someone_is_there = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-            task = job(Desk(workspace, Runner(jobs, progress, Terminal(progress) if someone_is_there else None)))
+            task = job(Desk(workspace, Runner(jobs, progress, _person(progress))))
         emit_task(output, task, task_text)
         return EXIT_CODES.get(task.state, 1)
+
+
+def _person(progress: LogProgress) -> Person | None:
+    if sys.stdin is None or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return None
+    from orch_ci.cli.terminal import Terminal
+
+    return Terminal(progress)
 
 
 def emit_task(output: str, task: TaskResult, text: Callable[[TaskResult], str]) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import filterfalse
 from urllib.parse import urlsplit
 
 from orch_ci.config.configuration import Configuration
@@ -10,6 +11,7 @@ from orch_ci.config.files import Kind
 from orch_ci.config.graph import check_pipeline
 from orch_ci.config.references import check_globs, check_name
 from orch_ci.config.settings import BACKEND_TYPES, BackendSettings, Settings, backend_plugins
+from orch_ci.config.skills import is_plain
 
 _MOST_REPEATS = 10_000
 
@@ -94,9 +96,9 @@ def _is_address(url: str) -> bool:
 
 
 def _check_skills(configuration: Configuration, document: Document) -> None:
-    import regex
+    for pattern in filterfalse(is_plain, document.data.get("dispatch_matrix", {}).get("by_keyword", ())):
+        import regex
 
-    for pattern in document.data.get("dispatch_matrix", {}).get("by_keyword", ()):
         where = ("dispatch_matrix", "by_keyword", pattern)
         try:
             # The regex module unrolls counted repeats as it compiles, so (a{9999}){9999} would never finish.

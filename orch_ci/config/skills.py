@@ -1,9 +1,12 @@
 """The rules of skill dispatch."""
 
+import re
 from typing import Any
 
 import msgspec
 from msgspec import Struct, field
+
+_LONGEST_PLAIN = 1000
 
 
 class DispatchMatrix(Struct, frozen=True):
@@ -17,6 +20,11 @@ class SkillRules(Struct, frozen=True):
     labels: dict[str, str]
     nearest_task_type: dict[str, str]
     default: str
+
+
+def is_plain(pattern: str) -> bool:
+    """Whether a ``by_keyword`` regex only lists words, and so can neither be wrong nor take long."""
+    return len(pattern) < _LONGEST_PLAIN and bool(re.fullmatch(r"[\w |-]+", pattern, re.ASCII))
 
 
 def build_skill_rules(*layers: dict[str, Any]) -> SkillRules:

@@ -43,7 +43,7 @@ class Project:
     def instructions(self) -> Instructions:
         return Instructions(self.trusted or self.repository.root, _obeyed(self.folder, self.repository, self.trusted))
 
-    @property
+    @cached_property
     def local(self) -> LocalFiles:
         return LocalFiles(self.repository.own_folder)
 

@@ -33,6 +33,7 @@ class Objects:
         # What the last commit wrote is what the next one edits.
         self._written: dict[str, _Entries] = {}
         self._roots: dict[str, str] = {}
+        self._last_files: dict[str, bytes | None] = {}
         self._git = Git(repository.root)
         self._git.update_environment(
             GIT_DIR=str(repository.git_dir), GIT_OBJECT_DIRECTORY=str(repository.common_dir / "objects")
@@ -50,6 +51,8 @@ class Objects:
 
     def read(self, name: str, kind: str = "blob") -> bytes | None:
         """The content of ``COMMIT:PATH``, or of an object id, if it is of this kind."""
+        if kind == "blob" and name in self._last_files:
+            return self._last_files[name]
         try:
             _, found, _, content = self._git.get_object_data(name)
         except ValueError:
@@ -58,7 +61,8 @@ class Objects:
 
     def children(self, tree: str) -> dict[str, str]:
         """The id of each file and folder in the tree. A folder's name ends in a slash."""
-        entries = self._entries(self.read(tree, "tree") or b"").items()
+        known = self._written.get(self._roots.get(tree.removesuffix(":"), ""))
+        entries = (known or self._entries(self.read(tree, "tree") or b"")).items()
         return {name + ("/" if mode == _FOLDER else ""): binary.hex() for name, (binary, mode) in entries}
 
     def tree_of(self, commit: str) -> str:
@@ -75,6 +79,7 @@ class Objects:
         header = [f"tree {tree.hex()}", *([f"parent {parent}"] if parent else []), f"author {who}"]
         commit = self._store("commit", "\n".join([*header, f"committer {who}", "", message, ""]).encode()).hex()
         self._roots = {commit: tree.hex()}
+        self._last_files = {f"{commit}:{path}": content for path, content in files.items()}
         return commit
 
     def _edit(self, tree: str | None, files: Mapping[str, bytes | None]) -> bytes | None:

@@ -1,11 +1,12 @@
 """Choose the skill for a task. The first strategy that matches wins."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 
-from orch_ci.config.skills import SkillRules
+from orch_ci.config.skills import SkillRules, is_plain
 from orch_ci.errors import InvalidConfigurationError
 from orch_ci.routing.request import Request
 from orch_ci.routing.words import readings, word_pattern
@@ -63,18 +64,22 @@ def _entry(table: dict[str, str], key: str | None) -> str | None:
 
 
 def _by_keyword(text: str, patterns: dict[str, str]) -> str | None:
+    spellings = "\n".join(_spellings(text.casefold()))
+    return next((skill for pattern, skill in patterns.items() if _says(spellings, pattern)), None)
+
+
+def _says(text: str, pattern: str) -> bool:
+    whole_words = rf"(?im)(?<!\w)(?:{pattern})(?!\w)"
+    if is_plain(pattern):
+        return bool(re.search(whole_words, text))
     import regex  # Unlike re, it can give up on a pattern that backtracks without end.
 
-    spellings = "\n".join(_spellings(text.casefold()))
-    for pattern, skill in patterns.items():
-        try:
-            if regex.search(rf"(?<!\w)(?:{pattern})(?!\w)", spellings, regex.I | regex.M, timeout=_REGEX_SECONDS):
-                return skill
-        except TimeoutError:
-            raise InvalidConfigurationError(
-                f'The by_keyword regex "{pattern}" ran for over {_REGEX_SECONDS:g} s. Simplify it.'
-            ) from None
-    return None
+    try:
+        return bool(regex.search(whole_words, text, timeout=_REGEX_SECONDS))
+    except TimeoutError:
+        raise InvalidConfigurationError(
+            f'The by_keyword regex "{pattern}" ran for over {_REGEX_SECONDS:g} s. Simplify it.'
+        ) from None
 
 
 def _spellings(text: str) -> Iterator[str]:

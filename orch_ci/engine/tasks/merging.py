@@ -38,6 +38,9 @@ class Digest:
     code_changes: tuple[str, ...] = ()
     omitted: int = 0
 
+    def __bool__(self) -> bool:
+        return self != Digest()
+
 
 def merge(outputs: Mapping[str, Mapping[str, Any]]) -> Digest:
     """From each source's outputs, by the source's name."""
