@@ -53,6 +53,8 @@ class Objects:
         """The content of ``COMMIT:PATH``, or of an object id, if it is of this kind."""
         if kind == "blob" and name in self._last_files:
             return self._last_files[name]
+        if self._is_known_absent(name):
+            return None
         try:
             _, found, _, content = self._git.get_object_data(name)
         except ValueError:
@@ -102,6 +104,15 @@ class Objects:
         stored = self._store("tree", _tree_content(entries))
         self._written[stored.hex()] = entries
         return stored
+
+    def _is_known_absent(self, name: str) -> bool:
+        commit, _, path = name.partition(":")
+        folder = self._written.get(self._roots.get(commit, ""))
+        for part in filter(None, path.split("/")):
+            if folder is None or part not in folder:
+                return folder is not None
+            folder = self._written.get(folder[part][0].hex())
+        return False
 
     def _to_edit(self, tree: str) -> _Entries:
         return self._written.pop(tree) if tree in self._written else self._entries(self._require(tree, "tree"))

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from orch_ci.outcomes import StageError
+from orch_ci.system.neighbours import none_has_variable
 
 KEPT_BYTES = 512 * 1024
 # Every child gets this variable, with a path that is its own. Descendants inherit it even when they
@@ -120,8 +121,20 @@ def _pump(process: "subprocess.Popen[bytes]", sinks: Mapping[IO[bytes] | None, C
                     selector.unregister(key.fileobj)
     while process.poll() is None:
         deadline.check()
+        _await_exit(process)
+
+
+def _await_exit(process: "subprocess.Popen[bytes]") -> None:
+    """For a while. Popen.wait sleeps between looks, which would add a millisecond to every stage."""
+    try:
+        handle = os.pidfd_open(process.pid)
+    except (AttributeError, OSError):  # It takes Linux 5.3.
         with suppress(subprocess.TimeoutExpired):
             process.wait(_POLL_SECONDS)
+        return
+    with os.fdopen(handle, "rb", buffering=0), selectors.PollSelector() as selector:
+        selector.register(handle, selectors.EVENT_READ)
+        selector.select(_POLL_SECONDS)
 
 
 def _kill_group(leader: int) -> None:
@@ -131,6 +144,8 @@ def _kill_group(leader: int) -> None:
 
 def end_processes(marker: str, root: int | None = None) -> None:
     """End the processes whose marker starts with this path, ``root``, and all that they started."""
+    if root is None and none_has_variable(MARKER, marker):
+        return
     import psutil
 
     doomed = set()

@@ -18,6 +18,7 @@ import msgspec
 
 from orch_ci.engine.tasks.task import Task, now
 from orch_ci.state.store import Source
+from orch_ci.system.neighbours import birth
 
 LEASE = "lease.json"
 
@@ -30,7 +31,7 @@ class Lease:
 
 
 def this_runner() -> str:
-    return f"{_this_machine()}-{os.getpid()}-{_birth(os.getpid())}"
+    return f"{_this_machine()}-{os.getpid()}-{birth(os.getpid())}"
 
 
 def is_claimed(task: Task, stages: Iterable[str], store: Source, lease_seconds: float) -> bool:
@@ -41,9 +42,9 @@ def is_claimed(task: Task, stages: Iterable[str], store: Source, lease_seconds: 
 
 def _is_alive(runner: str, task: Task, store: Source, lease_seconds: float) -> bool:
     machine, _, process = runner.partition("-")
-    pid, _, birth = process.partition("-")
+    pid, _, born = process.partition("-")
     if machine == _this_machine():
-        return pid.isdecimal() and _birth(int(pid)) == birth
+        return pid.isdecimal() and birth(int(pid)) == born
     last_sign = task.updated_at
     with suppress(msgspec.DecodeError):
         lease = msgspec.json.decode(store.read(task.id, LEASE) or "{}", type=Lease)
@@ -57,18 +58,6 @@ def _is_alive(runner: str, task: Task, store: Source, lease_seconds: float) -> b
 
 def _time(stamp: str) -> datetime:
     return datetime.fromisoformat(stamp.replace("Z", "+00:00"))
-
-
-def _birth(pid: int) -> str | None:
-    """What tells a living process from an earlier one that had its number."""
-    import psutil
-
-    with suppress(psutil.Error, OverflowError):
-        process = psutil.Process(pid)
-        if process.status() != psutil.STATUS_ZOMBIE:
-            # Linux counts from the boot, and its idea of when that was moves whenever the clock is set.
-            return f"{process.create_time() - (psutil.boot_time() if psutil.LINUX else 0):.1f}"
-    return None
 
 
 @cache

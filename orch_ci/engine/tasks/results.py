@@ -76,6 +76,10 @@ class TaskResult(Route):
     started_at: str
     updated_at: str
 
+    @property
+    def stages_with_details(self) -> list[StageResult]:
+        return [stage for stage in self.stages if stage.log or stage.outputs]
+
 
 def describe(
     task: Task,
@@ -100,7 +104,8 @@ def describe(
     written = {name: run for name, run in task.stages.items() if "#" not in name}
     current = task.named("running", "retrying", "waiting") or task.named("failed")
     has_commits = task.tip != definition.start
-    route = replace(definition.route, tech_lead_bootstrapped=bool(task.onboarding and task.onboarding.commits))
+    onboarding = task.onboarding
+    route = replace(definition.route, tech_lead_bootstrapped=bool(onboarding and onboarding.commits))
     is_project = route.pipeline == ORCHESTRATE
     return TaskResult(
         **{each.name: getattr(route, each.name) for each in fields(Route) if each.name != "subtasks"},
@@ -136,8 +141,9 @@ def describe(
 def _phases(task: Task) -> dict[str, StageState]:
     """The state of each stage as it is written, which until it has a result is that of its most telling unit."""
     phases = {stage.id: task.stages[stage.id].state for stage in task.definition.stages if "#" not in stage.id}
-    for state in ("cancelled", "failed", "waiting", "retrying", "running"):
-        phases |= {name.partition("#")[0]: state for name in task.named(state)}
+    telling: tuple[StageState, ...] = ("cancelled", "failed", "waiting", "retrying", "running")
+    for name in sorted(task.named(*telling), key=lambda name: telling.index(task.stages[name].state)):
+        phases[name.partition("#")[0]] = task.stages[name].state
     return phases
 
 

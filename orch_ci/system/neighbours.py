@@ -1,0 +1,55 @@
+"""This machine's other processes. Where there is a /proc it is read directly, since psutil is slow to import."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+_HAS_PROC = os.path.isfile("/proc/self/stat")
+_STATE, _PARENT, _STARTED = 0, 1, 19  # The fields of /proc/PID/stat after the name.
+
+
+def ancestors() -> Iterator[list[str]]:
+    """The command lines of those that started us, nearest first, as far as we may see them."""
+    if not _HAS_PROC:
+        import psutil
+
+        with suppress(psutil.Error):
+            yield from (parent.cmdline() or [""] for parent in psutil.Process().parents())
+        return
+    pid = os.getppid()
+    while fields := _stat(pid):
+        yield os.fsdecode(_read(pid, "cmdline")).split("\0")
+        pid = int(fields[_PARENT])
+
+
+def birth(pid: int) -> str | None:
+    """What tells a living process from an earlier one that had its number."""
+    if _HAS_PROC:
+        fields = _stat(pid)
+        is_alive = fields and fields[_STATE] != b"Z"
+        return f"{int(fields[_STARTED]) / os.sysconf('SC_CLK_TCK'):.1f}" if is_alive else None
+    import psutil
+
+    with suppress(psutil.Error, OverflowError):
+        process = psutil.Process(pid)
+        if process.status() != psutil.STATUS_ZOMBIE:
+            return f"{process.create_time():.1f}"
+    return None
+
+
+def none_has_variable(name: str, start: str) -> bool:
+    """True only if it is certain that no process has such a variable in its environment."""
+    entry = os.fsencode(f"{name}={start}")
+    pids = (each.name for each in Path("/proc").glob("[0-9]*"))
+    return _HAS_PROC and not any(entry in _read(pid, "environ") for pid in pids)
+
+
+def _stat(pid: int) -> list[bytes]:
+    return _read(pid, "stat").rpartition(b")")[2].split()
+
+
+def _read(pid: int | str, name: str) -> bytes:
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/{name}").read_bytes()
+    return b""
