@@ -151,7 +151,10 @@ def _by_pipeline(pipeline: str, classified: _Choice, detected: Iterable[str], co
     if classified.pipeline == pipeline and classified.type != UNKNOWN:
         return classified
     types = configuration.table.task_types
-    if name := next((name for name in [*detected, *types] if types[name].default_pipeline == pipeline), None):
+    namesakes = [name for name in types if name.replace("_", "-") in pipeline]
+    if name := next(
+        (name for name in [*detected, *namesakes, *types] if types[name].default_pipeline == pipeline), None
+    ):
         return _by_type(name, configuration)
     agents = _unique(configuration.agents_in(pipeline))
     return replace(classified, pipeline=pipeline, agents=agents or classified.agents)

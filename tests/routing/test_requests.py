@@ -157,3 +157,8 @@ def test_explain_shows_what_lost(repo):
     assert re.search(r'leads +bug_fix +declared +1.00 +"fix:" declared', text)
     assert re.search(r"joins +security +paths +1.00 +src/auth/a.py matches", text)
     assert re.search(r'lost +feature .* says "add"; but "fix:" declared', text)
+
+
+@pytest.mark.parametrize(("pipeline", "task_type"), [("bug-fix", "bug_fix"), ("maintenance", "maintenance")])
+def test_of_the_types_that_share_a_pipeline_its_namesake_is_inferred(repo, pipeline, task_type):
+    assert repo.json("route", "Update the README", "--pipeline", pipeline)["task_type"] == task_type
