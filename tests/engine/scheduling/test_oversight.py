@@ -53,7 +53,7 @@ def test_a_named_approval_holds_the_whole_task_even_in_afk(repo):
 def test_a_person_is_asked_once_for_parallel_stages_and_shown_their_inputs(repo, reply, exits, ran):
     repo.pipeline(PLAN, gated("a"), gated("b"))
     with at_a_terminal(repo, "run", "--pipeline", "own") as screen:
-        screen.answer("Approve a and b?", reply)
+        screen.answer("Approve the plan, for a and b?", reply)
         assert "Paint it red" in screen.text
         assert screen.finish() == exits
     assert set(repo.noted("ran")) == ran
