@@ -9,6 +9,7 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from git import Git
@@ -133,6 +134,10 @@ class Objects:
         whole = b"%b %d\0%b" % (kind.encode(), len(content), content)
         name = hashlib.sha1(whole, usedforsecurity=False).hexdigest()
         folder = f"{self._folder}/{name[:2]}"
+        # One that is there may be the user's, and is never written over. Touching it keeps it from git gc.
+        with suppress(OSError):
+            os.utime(f"{folder}/{name[2:]}")
+            return bytes.fromhex(name)
         draft = f"{folder}/tmp_obj_{os.urandom(8).hex()}"  # By this name, git gc clears away what a crash leaves.
         try:
             file = os.open(draft, _NEW, 0o444)
