@@ -138,10 +138,9 @@ class Desk:
         return define_parent(self.workspace, host, parts)
 
     def _see_through(self, project: Project, task_id: str, mode: Mode | None) -> TaskResult:
-        if read_task(project.store, task_id).definition.subtasks:
-            run_family(self.workspace, project, task_id, self.runner, mode)
-        else:
-            self.runner.run(project, task_id, mode)
+        if not read_task(project.store, task_id).definition.subtasks:
+            return self.runner.run(project, task_id, mode).result()
+        run_family(self.workspace, project, task_id, self.runner, mode)
         return self._result(project, task_id)
 
     def _result(self, project: Project, task_id: str) -> TaskResult:

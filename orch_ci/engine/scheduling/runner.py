@@ -35,7 +35,7 @@ class Runner:
     watcher: Watcher = field(default_factory=Watcher)
     person: Person | None = None
 
-    def run(self, project: Project, task_id: str, mode: Mode | None = None, remit: Remit = WHOLE) -> None:
+    def run(self, project: Project, task_id: str, mode: Mode | None = None, remit: Remit = WHOLE) -> Journal:
         """Go on with the task until it ends or must wait. If another process has it, see it through."""
         arrived = now()
         with self.alone(project, task_id, remit):
@@ -44,13 +44,15 @@ class Runner:
                 task = journal.task
                 # A failure that came while we waited is this run's answer too.
                 if task.has_ended or (task.state == "failed" and (task.updated_at > arrived or remit == NOTHING)):
-                    return branch.catch_up(project, task)
+                    branch.catch_up(project, task)
+                    return journal
                 if remit == NOTHING and is_claimed(
                     task, task.stages, project.store, project.settings.state.lease_seconds
                 ):
-                    return None
+                    return journal
                 with suppress(OvertakenError):  # Then it was cancelled, or another runner was quicker.
-                    return self._drive(project, journal, mode or task.definition.options.mode, remit)
+                    self._drive(project, journal, mode or task.definition.options.mode, remit)
+                    return journal
 
     def alone(self, project: Project, task_id: str, remit: Remit = WHOLE) -> AbstractContextManager[None]:
         return project.local.sole_runner(task_id, lambda: self._say_waiting(task_id), _share(remit))

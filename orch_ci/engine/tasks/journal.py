@@ -125,7 +125,9 @@ class Journal:
 
     def log_of(self, stage: str) -> str:
         local = self._project.local.read_log(self.task.id, stage)
-        return local or self._project.store.read(self.task.id, record.log_name(stage)) or ""
+        if local or not self._recorded_tail(stage):
+            return local
+        return self._project.store.read(self.task.id, record.log_name(stage)) or ""
 
     def result(self) -> TaskResult:
         result = describe(self.task, self.yield_of, self.log_of)
