@@ -19,6 +19,7 @@ from orch_ci.report.tasks import heading, refuses, stage_label, stage_line
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+    from rich.live import Live
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
@@ -46,13 +47,10 @@ class LiveProgress(LogProgress):
     """It clears itself at the end, when the report takes its place."""
 
     def __init__(self) -> None:
-        from rich.console import Console
-        from rich.live import Live
-
         self._heading = ""
         self._stages: dict[str, StageResult] = {}
         self._since: dict[str, float] = {}
-        self._live = Live(console=Console(stderr=True), get_renderable=self._draw, transient=True, refresh_per_second=8)
+        self._live: Live | None = None
 
     def began(self, task: TaskResult) -> None:
         self._heading, self._stages = heading(task), {stage.id: stage for stage in task.stages}
@@ -63,14 +61,24 @@ class LiveProgress(LogProgress):
     def changed(self, stage: StageResult) -> None:
         self._since[stage.id] = time.monotonic()
         self._stages[stage.id] = stage
-        self._live.start()
+        if not self._live:
+            from rich.console import Console
+            from rich.live import Live
+
+            # A new one after each pause. The last would take what was printed since for its own lines, and erase it.
+            self._live = Live(
+                console=Console(stderr=True), get_renderable=self._draw, transient=True, refresh_per_second=8
+            )
+            self._live.start()
 
     def note(self, text: str) -> None:
         self.pause()
         super().note(text)
 
     def pause(self) -> None:
-        self._live.stop()
+        if self._live:
+            self._live.stop()
+        self._live = None
 
     def _draw(self) -> "RenderableType":
         from rich.text import Text

@@ -119,6 +119,15 @@ def test_prune_takes_ids_or_an_age(shop):
     assert "no task 'abc'" in shop.error("state", "prune", "abc", exits=4)
 
 
+def test_a_record_of_format_1_with_units_opens_whole(shop, folder):
+    """Of an orchestrated task, with panels, plan tasks, drafts and rounds of feedback. It is never written anew."""
+    shutil.copytree(FORMAT_1.with_name("format-1-units"), folder)
+    (verified,) = shop.json("state", "verify")["verified"]
+    task = shop.json("show", verified)
+    assert (task["state"], task["current_phase"], task["usage"]["agent_calls"]) == ("success", 5, 15)
+    assert stage(task, "implementation#T3#tests")["outputs"]["proved"] is True
+
+
 def test_a_record_of_format_1_opens_whole(shop, folder):
     """The fixture is never written anew: it stands for the records that users already have."""
     shutil.copytree(FORMAT_1, folder)

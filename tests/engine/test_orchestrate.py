@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -110,6 +111,7 @@ def test_the_same_flow_with_a_person(example):
         screen.answer("Approve the plan, for validation", "y")  # The second plan is a new thing to approve.
         assert screen.finish() == 0
     assert "T3  Report on a text" in screen.text
+    assert not re.search(r"\[y/n\]: y[^·]*\x1b\[1A", screen.raw), "the progress display erased the question"
     task = example.json("show", example.json("status")["tasks"][0]["task_id"])
     assert (task["execution_mode"], subjects(example, task)[1:]) == ("hitl", SUBJECTS)
     context = example.git("show", f"{task['branch']}:CONTEXT.md")
