@@ -37,7 +37,7 @@ class Route:
     target_repo: str
     repo_root_path: str = ""
     paths: tuple[str, ...]
-    subtasks: tuple["Route", ...] = ()
+    subtasks: "tuple[Route, ...]" = ()  # Quoted whole: Python 3.10 resolves no quotes inside a tuple[].
     team_path: str | None = None
     tech_lead_bootstrapped: bool = False
     routing_reason: str

@@ -48,7 +48,7 @@ class StageResult:
 class TaskResult(Route):
     """The fields of ``orch-ci run --format json``: the route's, and what became of it."""
 
-    subtasks: tuple["TaskResult", ...] = ()
+    subtasks: "tuple[TaskResult, ...]" = ()
     kind: Literal["change", "request"]
     state: TaskState
     execution_mode: Mode
