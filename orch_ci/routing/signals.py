@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import compress, count, islice
+from itertools import compress, count
 from typing import NamedTuple
 
 from orch_ci.config.vocabulary import vocabulary
@@ -33,12 +33,12 @@ class SignalIndex:
 
     def find(self, text: Sequence[str]) -> dict[str, Matches]:
         found: dict[str, dict[str, None]] = {}
-        leading = set()
+        leading, opening = set(), _opening(text)
         for at in compress(count(), map(self._opened_by, text)):
             for owner, signal, rest in self._opened_by(text[at]):
                 if not rest or _continues(text, at + 1, rest):
                     found.setdefault(owner, {})[signal] = None
-                    if _opens(text, at):
+                    if at == opening:
                         leading.add(owner)
         return {owner: Matches(tuple(signals), owner in leading) for owner, signals in found.items()}
 
@@ -46,9 +46,10 @@ class SignalIndex:
         return [signal for reading in readings(word) for signal in self._by_first.get(reading, ())]
 
 
-def _opens(text: Sequence[str], at: int) -> bool:
+def _opening(text: Sequence[str]) -> int | None:
+    """Where the text begins, past any "please"."""
     courtesies = vocabulary().courtesies
-    return text[at] not in courtesies and courtesies.issuperset(islice(text, at))
+    return next((at for at, word in enumerate(text) if word not in courtesies), None)
 
 
 def _continues(text: Sequence[str], at: int, rest: list[frozenset[str]]) -> bool:
