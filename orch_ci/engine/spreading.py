@@ -24,11 +24,10 @@ def settle(workspace: Workspace, project: Project, task_id: str, runner: Runner)
             name: read_task(host.store, each) for name, (host, each) in children(workspace, project, task).items()
         }
         return [name for name, each in subtasks.items() if not (each.has_ended or each.state in ("waiting", "failed"))]
-    runner.run(project, task_id, remit=NOTHING)
-    task = read_task(project.store, task_id)
-    return (
-        [] if task.has_ended else ready_units(task, readiness_for(project, task.definition, task.units.values()).course)
-    )
+    task = runner.run(project, task_id, remit=NOTHING).task
+    if task.has_ended:
+        return []
+    return ready_units(task, readiness_for(project, task.definition, task.units.values()).course)
 
 
 def run_unit(workspace: Workspace, project: Project, task_id: str, given: str, runner: Runner) -> UnitState:
@@ -36,8 +35,7 @@ def run_unit(workspace: Workspace, project: Project, task_id: str, given: str, r
     if task.definition.subtasks:
         return _run_subtask(children(workspace, project, task), given, runner)
     remit = Remit(whole=False, unit=find_unit(given, task))
-    runner.run(project, task_id, remit=remit)
-    task = read_task(project.store, task_id)
+    task = runner.run(project, task_id, remit=remit).task
     states = {run.state for name, run in task.stages.items() if remit.runs(name)}
     if states <= {"success", "skipped"}:
         return "success"
@@ -54,8 +52,7 @@ def _run_subtask(subtasks: dict[str, tuple[Project, str]], given: str, runner: R
     if given not in subtasks:
         raise InvalidInputError(f"The task has no unit '{given}'. Name {series(subtasks, 'or')}.")
     project, task_id = subtasks[given]
-    runner.run(project, task_id)
-    state = read_task(project.store, task_id).state
+    state = runner.run(project, task_id).task.state
     return state if state in ("success", "waiting") else "failed"
 
 

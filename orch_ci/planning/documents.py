@@ -43,9 +43,14 @@ def documents_at(paths: Collection[str], place: str) -> list[str]:
     return sorted(found, key=lambda path: (not is_product(path), path))
 
 
+def usual_product(paths: Collection[str], project: str) -> str:
+    """Where to put a ``PRODUCT.md``."""
+    return join(usual_folder(paths, project) or join(project, FOLDERS[0]), PRODUCT)
+
+
 def what_is_needed(paths: Collection[str], project: str) -> str:
     """For a project whose usual folder has no ``PRODUCT.md``."""
-    wanted, stray = join(usual_folder(paths, project) or join(project, FOLDERS[0]), PRODUCT), join(project, PRODUCT)
+    wanted, stray = usual_product(paths, project), join(project, PRODUCT)
     step = f"Move {stray} there" if stray in paths else "Say in it what to build"
     return f"There is no {wanted} in the last commit. {step}, and commit that."
 

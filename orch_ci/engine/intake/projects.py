@@ -12,7 +12,7 @@ from orch_ci.errors import AwaitingPersonError, InvalidInputError
 from orch_ci.git.change import Change
 from orch_ci.git.worktree import tracked_files
 from orch_ci.markup import render
-from orch_ci.planning.documents import FOLDERS, PRODUCT, documents_at, is_product, usual_folder, what_is_needed
+from orch_ci.planning.documents import PRODUCT, documents_at, is_product, usual_folder, usual_product, what_is_needed
 from orch_ci.routing.request import Request
 from orch_ci.routing.route import Demands
 from orch_ci.routing.task_id import make_slug, make_task_id, slug_of
@@ -42,10 +42,9 @@ def with_documents(project: Project, options: Options, person: Person | None) ->
         return options
     if options.mode == "hitl" and (at_the_root := join(options.folder, PRODUCT)) in paths:
         return replace(options, documents=at_the_root)
-    needed = what_is_needed(paths, options.folder)
-    wanted = join(usual or join(options.folder, FOLDERS[0]), PRODUCT)
+    wanted = usual_product(paths, options.folder)
     if not person or (project.repository.root / wanted).exists():
-        raise InvalidInputError(needed)
+        raise InvalidInputError(what_is_needed(paths, options.folder))
     doubt = f"There is no {wanted}."
     while (choice := person.choose(doubt, ("template", "elsewhere", "without"))) == "elsewhere":
         place = normpath(person.answer("Which committed folder or file, from the repository's root?").strip())

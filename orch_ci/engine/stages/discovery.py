@@ -19,11 +19,10 @@ def discover(attempt: Attempt) -> Outcome:
         index = index_documents(site.directory, place or None, documents_at(paths, place) if place else [], now())
     if options.documents is None and not index.has_product_md:
         raise StageError("validation_error", what_is_needed(paths, options.folder))
+    warning = None
     if not index.has_product_md:
         warning = f"it goes on without a {PRODUCT}"
-    else:
-        warning = f"{PRODUCT} is at the root, where --autonomous would not look" * (
-            place == join(options.folder, PRODUCT)
-        )
+    elif place == join(options.folder, PRODUCT):
+        warning = f"{PRODUCT} is at the root, where --autonomous would not look"
     summary = f"{count(index.total_files, 'document')}{f' at {place}' if place else ''}"
-    return Outcome(summary, {DOCS_INDEX: json.loads(json.dumps(asdict(index)))}, warning=warning or None)
+    return Outcome(summary, {DOCS_INDEX: json.loads(json.dumps(asdict(index)))}, warning=warning)
