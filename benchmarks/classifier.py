@@ -10,8 +10,8 @@ from statistics import fmean
 
 import click
 
-from orch_ci.config.commit_model import LABELS, NAME, CommitModel, bundled_model, encode_model, read_model
 from orch_ci.config.configuration import read_configuration
+from orch_ci.config.models.commit_model import LABELS, NAME, CommitModel, bundled_model, encode_model, read_model
 from orch_ci.errors import OrchError
 from orch_ci.routing.bulk import classify
 from orch_ci.routing.model.examples import Example

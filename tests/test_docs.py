@@ -49,7 +49,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_rule_is_explained():
-    source = "".join(file.read_text(encoding="utf-8") for file in Path(orch_ci.__file__).parent.glob("config/*.py"))
+    source = "".join(file.read_text(encoding="utf-8") for file in Path(orch_ci.__file__).parent.glob("config/**/*.py"))
     rules = set(
         re.findall(r'"((?:unknown|bad|too|duplicate|missing|empty|wrong|stage|write|name|tab)-[a-z-]+)"', source)
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import cast
 
 from orch_ci.agents.backend import Backend
-from orch_ci.config.settings import BackendSettings, Settings, backend_plugins
+from orch_ci.config.models.settings import BackendSettings, Settings, backend_plugins
 from orch_ci.errors import InvalidInputError, UnavailableError
 from orch_ci.wording import did_you_mean
 

@@ -8,7 +8,7 @@ from itertools import islice
 from orch_ci.ci.client import RefusedError
 from orch_ci.ci.hub import Hub
 from orch_ci.ci.resources import LineComment
-from orch_ci.config.table import WEIGHT, Table
+from orch_ci.config.models.table import WEIGHT, Table
 from orch_ci.git.patch import additions
 from orch_ci.git.repository import Repository
 from orch_ci.markup import render

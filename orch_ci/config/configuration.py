@@ -10,15 +10,15 @@ from typing import Any
 import msgspec
 
 from orch_ci.bundled import DEFAULTS
-from orch_ci.config.commit_model import CommitModel, bundled_model, read_model
-from orch_ci.config.conformance import hold_to_schema
+from orch_ci.config.checks.conformance import hold_to_schema
 from orch_ci.config.document import Document, read_document
 from orch_ci.config.files import Kind, SourceFile, bundled_data
-from orch_ci.config.pipeline import CODE_CHANGES, Pipeline, Stage, build_pipeline
+from orch_ci.config.models.commit_model import CommitModel, bundled_model, read_model
+from orch_ci.config.models.pipeline import CODE_CHANGES, Pipeline, Stage, build_pipeline
+from orch_ci.config.models.settings import Settings, build_settings
+from orch_ci.config.models.skills import SkillRules, build_skill_rules, dispatch_matrix_alone
+from orch_ci.config.models.table import Table, build_table, bundled_table
 from orch_ci.config.problems import Problem, Validation
-from orch_ci.config.settings import Settings, build_settings
-from orch_ci.config.skills import SkillRules, build_skill_rules, dispatch_matrix_alone
-from orch_ci.config.table import Table, build_table, bundled_table
 from orch_ci.system.text import as_written
 
 
@@ -96,7 +96,7 @@ def read_configuration(files: Iterable[SourceFile]) -> tuple[Configuration, Vali
                 )
     configuration = _build({key: document.data for key, document in documents.items()})
     if any(kind != "model" for kind, _ in documents):
-        from orch_ci.config.consistency import check_consistency
+        from orch_ci.config.checks.consistency import check_consistency
 
         check_consistency(configuration, documents)
     problems = sorted({problem for document in everything for problem in document.problems})

@@ -18,7 +18,8 @@ from orch_ci import __version__
 from orch_ci.bundled import DEFAULTS, SCHEMAS
 
 T = TypeVar("T")
-_MADE_FROM = (Path(__file__).parent, SCHEMAS, DEFAULTS, DEFAULTS / "pipelines", DEFAULTS / "roles")
+_CODE = Path(__file__).parent
+_MADE_FROM = (_CODE, _CODE / "models", _CODE / "checks", SCHEMAS, DEFAULTS, DEFAULTS / "pipelines", DEFAULTS / "roles")
 _SEAL_BYTES = 32
 _entries: ContextVar[dict[str, Raw]] = ContextVar("entries")
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from orch_ci.agents.replies import REMARKS, listed
-from orch_ci.config.pipeline import CODE_CHANGES, Pipeline, Stage
+from orch_ci.config.models.pipeline import CODE_CHANGES, Pipeline, Stage
 from orch_ci.engine.project import Project
 from orch_ci.engine.scheduling import policy
 from orch_ci.engine.scheduling.audience import Watcher

@@ -13,8 +13,8 @@ from msgspec import structs
 from orch_ci.agents.instructions import Instructions
 from orch_ci.config.configuration import Configuration, read_configuration
 from orch_ci.config.files import SourceFile, configuration_folder, folder_files, label
+from orch_ci.config.models.settings import Settings
 from orch_ci.config.problems import Validation
-from orch_ci.config.settings import Settings
 from orch_ci.engine.local import LocalFiles
 from orch_ci.engine.trust import Terms, trusted_copy, with_trusted_programs
 from orch_ci.errors import InvalidConfigurationError

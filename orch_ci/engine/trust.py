@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from orch_ci.config.settings import Settings
+from orch_ci.config.models.settings import Settings
 from orch_ci.git.excerpts import write_excerpt
 from orch_ci.git.history import obtain
 from orch_ci.git.repository import Repository

@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from orch_ci.config.commit_model import CommitModel, bundled_model
 from orch_ci.config.files import SourceFile
-from orch_ci.config.rules import HookSettings
-from orch_ci.config.skills import SkillRules
-from orch_ci.config.table import Table
+from orch_ci.config.models.commit_model import CommitModel, bundled_model
+from orch_ci.config.models.rules import HookSettings
+from orch_ci.config.models.skills import SkillRules
+from orch_ci.config.models.table import Table
 
 
 class HookRules(Struct, frozen=True):

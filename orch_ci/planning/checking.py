@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from graphlib import CycleError
 
-from orch_ci.config.conformance import hold_to_schema
+from orch_ci.config.checks.conformance import hold_to_schema
+from orch_ci.config.checks.references import check_name
 from orch_ci.config.document import Document, read_document
 from orch_ci.config.globs import Globs
 from orch_ci.config.problems import Validation
-from orch_ci.config.references import check_name
 from orch_ci.planning.plan import PLAN, Plan, PlanTask, Where, build_plan, covers, written_tasks
 from orch_ci.planning.safety import Schedule, ancestors, schedule
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from orch_ci.config.models.skills import SkillRules
 from orch_ci.config.problems import Problem
-from orch_ci.config.skills import SkillRules
 from orch_ci.planning.checking import CheckedPlan
 from orch_ci.planning.plan import PlanTask
 from orch_ci.planning.safety import Conflict

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import msgspec
 
 from orch_ci.config.configuration import Configuration
-from orch_ci.config.table import Table
+from orch_ci.config.models.table import Table
 from orch_ci.git.change import Change, Commit
 from orch_ci.routing.classifier import Classifier
 from orch_ci.routing.route import UNKNOWN

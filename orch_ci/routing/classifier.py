@@ -9,10 +9,10 @@ from typing import Literal, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from orch_ci.config.commit_model import CommitModel
 from orch_ci.config.globs import Globs
-from orch_ci.config.table import WEIGHT, Table
-from orch_ci.config.vocabulary import vocabulary
+from orch_ci.config.models.commit_model import CommitModel
+from orch_ci.config.models.table import WEIGHT, Table
+from orch_ci.config.models.vocabulary import vocabulary
 from orch_ci.git.change import Change, Commit
 from orch_ci.routing.message import Message, read_message
 from orch_ci.routing.model.examples import Sample

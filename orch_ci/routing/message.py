@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from orch_ci.config.vocabulary import vocabulary
+from orch_ci.config.models.vocabulary import vocabulary
 from orch_ci.system.text import plain
 
 TYPE_TRAILER, PIPELINE_TRAILER = "Orch-Type", "Orch-Pipeline"

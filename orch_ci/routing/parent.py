@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from orch_ci.config.table import WEIGHT
+from orch_ci.config.models.table import WEIGHT
 from orch_ci.routing.route import Route, SecondaryType
 from orch_ci.routing.task_id import make_task_id, slug_of
 from orch_ci.wording import series

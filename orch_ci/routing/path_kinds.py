@@ -3,7 +3,7 @@
 from typing import Literal
 
 from orch_ci.config.globs import Globs
-from orch_ci.config.table import Table, TaskType, bundled_table
+from orch_ci.config.models.table import Table, TaskType, bundled_table
 
 PathKind = Literal["testing", "dependencies", "documentation", "config_change", "code"]
 _NOT_CODE: tuple[PathKind, ...] = ("testing", "dependencies", "documentation", "config_change")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from orch_ci.config.table import Complexity
+from orch_ci.config.models.table import Complexity
 from orch_ci.routing.classifier import Evidence
 from orch_ci.routing.skills import SkillChoice
 

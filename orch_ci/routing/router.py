@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from orch_ci.config.rules import Rules
-from orch_ci.config.table import WEIGHT, Complexity, CompoundRule, Table
+from orch_ci.config.models.rules import Rules
+from orch_ci.config.models.table import WEIGHT, Complexity, CompoundRule, Table
 from orch_ci.git.change import Change, Commit
 from orch_ci.routing import directives
 from orch_ci.routing.classifier import Classification, Classifier, Evidence

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import compress, count
 from typing import NamedTuple
 
-from orch_ci.config.vocabulary import vocabulary
+from orch_ci.config.models.vocabulary import vocabulary
 from orch_ci.routing.words import readings, stems, words
 
 _ARTICLES = ("a", "an", "the")

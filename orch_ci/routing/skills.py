@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from orch_ci.config.skills import SkillRules, is_plain
+from orch_ci.config.models.skills import SkillRules, is_plain
 from orch_ci.errors import InvalidConfigurationError
 from orch_ci.routing.request import Request
 from orch_ci.routing.words import readings, word_pattern

@@ -3,7 +3,7 @@
 import re
 from functools import cache, lru_cache
 
-from orch_ci.config.vocabulary import vocabulary
+from orch_ci.config.models.vocabulary import vocabulary
 
 # Chinese and Japanese put no spaces between words, so each character is one, and a signal is a phrase.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"

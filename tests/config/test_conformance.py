@@ -3,9 +3,9 @@ import random
 
 import pytest
 
-from orch_ci.config.conformance import _KEYWORDS, conforms, load_schema
+from orch_ci.config.checks.conformance import _KEYWORDS, conforms, load_schema
+from orch_ci.config.checks.schema import _validator
 from orch_ci.config.files import bundled_data
-from orch_ci.config.schema import _validator
 
 SAMPLES = {
     "pipeline": "pipelines/full-feature.yml",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from orch_ci.agents.backend import Answer, Call, UnfitError
 from orch_ci.agents.replies import reported_usage
-from orch_ci.config.settings import BackendSettings
+from orch_ci.config.models.settings import BackendSettings
 from orch_ci.errors import UnavailableError
 from orch_ci.outcomes import StageError
 from orch_ci.system.environment import for_backend

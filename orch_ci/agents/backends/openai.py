@@ -14,7 +14,7 @@ import msgspec
 
 from orch_ci.agents.backend import Answer, Call, UnfitError
 from orch_ci.agents.backends.faults import CUT_SHORT, FAILED, SILENT, UNREACHABLE, Fault, asked_wait
-from orch_ci.config.settings import BackendSettings
+from orch_ci.config.models.settings import BackendSettings
 from orch_ci.errors import UnavailableError
 from orch_ci.markup import render
 from orch_ci.outcomes import StageError, Usage

@@ -14,7 +14,7 @@ from orch_ci.agents.backend import Call
 from orch_ci.agents.backends.faults import CUT_SHORT, Fault, asked_wait
 from orch_ci.agents.backends.planted import OBEYED, find_named
 from orch_ci.agents.backends.program import Launch, Program, Reading, Transcript, option
-from orch_ci.config.settings import BackendSettings
+from orch_ci.config.models.settings import BackendSettings
 from orch_ci.outcomes import Usage
 
 # Its "plan" agent is not read-only: that one's shell can write.

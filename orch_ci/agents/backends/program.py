@@ -15,7 +15,7 @@ import msgspec
 from orch_ci.agents.backend import Answer, Call
 from orch_ci.agents.backends.faults import FAILED, SILENT, Fault
 from orch_ci.agents.backends.planted import OBEYED, find_named, set_aside
-from orch_ci.config.settings import BackendSettings
+from orch_ci.config.models.settings import BackendSettings
 from orch_ci.errors import UnavailableError
 from orch_ci.git.worktree import INPUTS
 from orch_ci.outcomes import StageError, Usage

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from orch_ci.cli.options import common_options, emit
-from orch_ci.config.commit_model import bundled_model, write_model
 from orch_ci.config.files import label
+from orch_ci.config.models.commit_model import bundled_model, write_model
 from orch_ci.config.validation import find_configuration
 from orch_ci.git.log import is_shallow, read_log
 from orch_ci.git.repository import Repository

@@ -8,7 +8,7 @@ from orch_ci.cli import completion
 from orch_ci.cli.options import common_options, emit
 from orch_ci.config.configuration import read_configuration
 from orch_ci.config.files import folder_files
-from orch_ci.config.skills import SkillRules
+from orch_ci.config.models.skills import SkillRules
 from orch_ci.config.validation import find_configuration
 from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.workspace import open_workspace

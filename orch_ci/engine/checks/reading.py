@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from orch_ci.config.settings import Settings
+from orch_ci.config.models.settings import Settings
 from orch_ci.engine.checks.configuration import find_bad_configuration
 from orch_ci.engine.checks.conflict_markers import find_conflict_markers
 from orch_ci.engine.checks.declared_type import find_contradicted_labels

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from orch_ci.config.pipeline import CODE_CHANGES, FeedbackLoop, Pipeline, Reviewer, Stage
-from orch_ci.config.settings import Settings
+from orch_ci.config.models.pipeline import CODE_CHANGES, FeedbackLoop, Pipeline, Reviewer, Stage
+from orch_ci.config.models.settings import Settings
 from orch_ci.engine.tasks.definition import TRIAL, Outline, Unit
 from orch_ci.planning.plan import PLAN
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
+from orch_ci.config.checks.graph import ROUTE_INPUTS
 from orch_ci.config.expressions import holds
 from orch_ci.config.globs import Globs
-from orch_ci.config.graph import ROUTE_INPUTS
-from orch_ci.config.pipeline import CODE_CHANGES, Pipeline, Stage
-from orch_ci.config.table import Table
+from orch_ci.config.models.pipeline import CODE_CHANGES, Pipeline, Stage
+from orch_ci.config.models.table import Table
 from orch_ci.engine.tasks.definition import Definition
 from orch_ci.engine.tasks.merging import join_values
 from orch_ci.git.change import Change

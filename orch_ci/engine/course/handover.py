@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from orch_ci.agents.team import Team
-from orch_ci.config.pipeline import Stage
-from orch_ci.config.table import AgentResolution
+from orch_ci.config.models.pipeline import Stage
+from orch_ci.config.models.table import AgentResolution
 from orch_ci.engine.course.chart import free_name
 from orch_ci.engine.course.course import Course
 from orch_ci.engine.course.facts import Facts

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from orch_ci.config.expressions import names_in
-from orch_ci.config.pipeline import Stage
+from orch_ci.config.models.pipeline import Stage
 from orch_ci.engine.course.chart import chart_course
 from orch_ci.engine.course.facts import Facts, Standing
 from orch_ci.engine.intake.orders import Routed

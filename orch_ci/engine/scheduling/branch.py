@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from orch_ci.config.pipeline import Stage
+from orch_ci.config.models.pipeline import Stage
 from orch_ci.engine.project import Project
 from orch_ci.engine.stages.attempt import Edit
 from orch_ci.engine.tasks.definition import TRIAL

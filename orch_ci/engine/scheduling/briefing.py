@@ -3,7 +3,7 @@
 from posixpath import basename
 
 from orch_ci.agents.team import read_team
-from orch_ci.config.pipeline import Stage
+from orch_ci.config.models.pipeline import Stage
 from orch_ci.engine.course.course import Course
 from orch_ci.engine.course.facts import Facts, Standing
 from orch_ci.engine.course.handover import Handover

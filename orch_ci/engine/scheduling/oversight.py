@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from orch_ci.config.pipeline import Stage
+from orch_ci.config.models.pipeline import Stage
 from orch_ci.engine.checks.reading import READING_CHECKS
 from orch_ci.engine.course.course import Course
 from orch_ci.engine.project import Project

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from orch_ci.config.pipeline import Pipeline, Stage
-from orch_ci.config.settings import RetryPolicy
+from orch_ci.config.models.pipeline import Pipeline, Stage
+from orch_ci.config.models.settings import RetryPolicy
 from orch_ci.engine.course.course import Course
 from orch_ci.engine.tasks.states import TaskState
 from orch_ci.engine.tasks.task import Event, StageRun, Task

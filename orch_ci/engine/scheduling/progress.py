@@ -3,7 +3,7 @@
 from collections.abc import Container, Sequence
 from dataclasses import replace
 
-from orch_ci.config.pipeline import Pipeline
+from orch_ci.config.models.pipeline import Pipeline
 from orch_ci.engine.scheduling.audience import Watcher
 from orch_ci.engine.scheduling.policy import end_of_failure, run_again
 from orch_ci.engine.tasks.claims import this_runner

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from orch_ci.agents.casting import Casting
 from orch_ci.config.expressions import ExpressionError
-from orch_ci.config.pipeline import Stage
-from orch_ci.config.settings import Settings
+from orch_ci.config.models.pipeline import Stage
+from orch_ci.config.models.settings import Settings
 from orch_ci.engine.course.chart import chart_course
 from orch_ci.engine.course.course import Course
 from orch_ci.engine.course.facts import Facts

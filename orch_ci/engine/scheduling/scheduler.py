@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from orch_ci.config.pipeline import Stage
+from orch_ci.config.models.pipeline import Stage
 from orch_ci.engine.course.course import Course
 from orch_ci.engine.project import Project
 from orch_ci.engine.scheduling import branch, policy

@@ -9,7 +9,7 @@ from typing import Any
 
 from orch_ci.agents.casting import Casting
 from orch_ci.agents.replies import Detour
-from orch_ci.config.pipeline import CODE_CHANGES, Stage
+from orch_ci.config.models.pipeline import CODE_CHANGES, Stage
 from orch_ci.engine.course.course import Course
 from orch_ci.engine.course.facts import Facts
 from orch_ci.engine.project import Project

@@ -10,7 +10,7 @@ import msgspec
 
 from orch_ci.agents.instructions import body_of
 from orch_ci.agents.prompts import Brief
-from orch_ci.config.pipeline import CODE_CHANGES
+from orch_ci.config.models.pipeline import CODE_CHANGES
 from orch_ci.engine.stages.attempt import Attempt
 from orch_ci.git.worktree import INPUTS
 from orch_ci.outcomes import StageError

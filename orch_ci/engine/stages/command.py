@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
-from orch_ci.config.pipeline import Stage
-from orch_ci.config.settings import Settings
+from orch_ci.config.models.pipeline import Stage
+from orch_ci.config.models.settings import Settings
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.engine.stages.edits import with_edit
 from orch_ci.outcomes import StageError

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from orch_ci.config.globs import Globs
-from orch_ci.config.pipeline import CODE_CHANGES
+from orch_ci.config.models.pipeline import CODE_CHANGES
 from orch_ci.engine.checks.inspection import Inspection
 from orch_ci.engine.checks.secrets import find_secrets
 from orch_ci.engine.stages.attempt import Attempt, Edit, Outcome

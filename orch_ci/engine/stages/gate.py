@@ -6,7 +6,7 @@ import msgspec
 
 from orch_ci.agents.gate import Point, Review, rule_on
 from orch_ci.agents.replies import Issue
-from orch_ci.config.pipeline import Panel
+from orch_ci.config.models.pipeline import Panel
 from orch_ci.engine.stages.agent import as_finding
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.outcomes import Finding

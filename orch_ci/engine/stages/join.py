@@ -1,6 +1,6 @@
 """The stage in which the units of a stage that was shared out come together."""
 
-from orch_ci.config.pipeline import CODE_CHANGES
+from orch_ci.config.models.pipeline import CODE_CHANGES
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.engine.tasks.definition import TRIAL
 from orch_ci.engine.tasks.merging import join_values

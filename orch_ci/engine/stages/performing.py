@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from orch_ci.config.expressions import ExpressionError
-from orch_ci.config.pipeline import CODE_CHANGES
+from orch_ci.config.models.pipeline import CODE_CHANGES
 from orch_ci.engine.stages.agent import ask_agent
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.engine.stages.check import run_check

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from orch_ci.config.pipeline import CODE_CHANGES
+from orch_ci.config.models.pipeline import CODE_CHANGES
 from orch_ci.engine.checks.inspection import Inspection
 from orch_ci.engine.checks.regression_test import NO_NEW_TEST, could_hold_tests, prove_fix
 from orch_ci.engine.stages.attempt import Attempt, Edit, Outcome

@@ -9,7 +9,7 @@ from typing import Any
 
 from orch_ci.agents.likeness import are_alike, contradict
 from orch_ci.agents.replies import REMARKS, listed
-from orch_ci.config.pipeline import CODE_CHANGES
+from orch_ci.config.models.pipeline import CODE_CHANGES
 from orch_ci.outcomes import SEVERITIES, Severity, severity_of
 from orch_ci.wording import shorten
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from orch_ci.config.commit_model import LABELS
+from orch_ci.config.models.commit_model import LABELS
 from orch_ci.git.change import Commit, TouchedFile
 from orch_ci.routing.message import Message, read_message
 from orch_ci.routing.model.features import MOST_EDITS, Edit, Group, features

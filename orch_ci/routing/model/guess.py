@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
-from orch_ci.config.commit_model import LABELS, CommitModel
+from orch_ci.config.models.commit_model import LABELS, CommitModel
 from orch_ci.routing.model.examples import Sample
 from orch_ci.routing.model.features import in_every_path, path_features, stem, subject_words, word_features
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from orch_ci.config.commit_model import CommitModel
+from orch_ci.config.models.commit_model import CommitModel
 from orch_ci.errors import UnavailableError
 from orch_ci.routing.model.examples import Example
 from orch_ci.routing.model.guess import guess

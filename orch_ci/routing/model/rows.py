@@ -11,8 +11,8 @@ from typing import TypeVar, cast
 
 import msgspec
 
-from orch_ci.config.commit_model import LABELS
-from orch_ci.config.vocabulary import vocabulary
+from orch_ci.config.models.commit_model import LABELS
+from orch_ci.config.models.vocabulary import vocabulary
 from orch_ci.errors import InvalidInputError
 from orch_ci.git.change import Commit, TouchedFile
 from orch_ci.routing.message import read_message

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from operator import mul
 from statistics import fmean
 
-from orch_ci.config.commit_model import LABELS, UNIT, CommitModel
+from orch_ci.config.models.commit_model import LABELS, UNIT, CommitModel
 from orch_ci.routing.model.examples import Example
 from orch_ci.routing.model.features import Group
 from orch_ci.routing.model.guess import softmax

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from orch_ci.agents.backend import UnfitError
 from orch_ci.agents.backends.faults import asked_wait
 from orch_ci.agents.backends.openai import OpenAI, fair_share
-from orch_ci.config.settings import BackendSettings
+from orch_ci.config.models.settings import BackendSettings
 from orch_ci.outcomes import StageError, Usage
 from tests.support.network import serving
 from tests.support.repo import stage

@@ -10,7 +10,7 @@ import yaml
 
 from orch_ci.agents.casting import Casting
 from orch_ci.config.files import bundled_data
-from orch_ci.config.settings import build_settings
+from orch_ci.config.models.settings import build_settings
 from orch_ci.errors import UnavailableError
 from orch_ci.git.repository import Repository
 from orch_ci.git.worktree import Worktree

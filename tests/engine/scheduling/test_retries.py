@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from orch_ci.config.settings import Backoff, RetryPolicy
+from orch_ci.config.models.settings import Backoff, RetryPolicy
 from orch_ci.engine.scheduling.policy import delay_seconds
 from tests.support.repo import is_gone, stage, states
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from orch_ci.bundled import DEFAULTS
-from orch_ci.config.commit_model import NAME, CommitModel, bundled_model, encode_model, read_model
+from orch_ci.config.models.commit_model import NAME, CommitModel, bundled_model, encode_model, read_model
 from orch_ci.routing.model.examples import Sample
 from orch_ci.routing.model.guess import guess
 from tests.support.repo import schema

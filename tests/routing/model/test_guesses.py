@@ -6,7 +6,7 @@ import math
 import pytest
 
 import orch_ci
-from orch_ci.config.commit_model import LABELS
+from orch_ci.config.models.commit_model import LABELS
 
 CODE = {"src/app.py": "print('changed')\n"}
 WORKFLOW = {".github/workflows/ci.yml": "on: push\n"}

@@ -5,11 +5,11 @@ from graphlib import CycleError
 from itertools import combinations
 from pathlib import Path
 
+from orch_ci.config.checks.references import check_globs, check_name
 from orch_ci.config.document import Document, Where
 from orch_ci.config.expressions import ExpressionError, parse_expression
 from orch_ci.config.globs import Globs, glob_fault
-from orch_ci.config.pipeline import CODE_CHANGES, KINDS, Pipeline, Stage
-from orch_ci.config.references import check_globs, check_name
+from orch_ci.config.models.pipeline import CODE_CHANGES, KINDS, Pipeline, Stage
 from orch_ci.wording import did_you_mean, series
 
 ROUTE_INPUTS = ("task_id", "task_type", "pipeline", "agents", "complexity", "requires_plan", "paths", "skill")

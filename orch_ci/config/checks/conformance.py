@@ -27,7 +27,7 @@ def load_schema(name: str) -> dict[str, Any]:
 def hold_to_schema(document: Document, name: str) -> None:
     """Report every fault, then drop the values at fault, so that the later checks can read the rest."""
     if not conforms(document.data, load_schema(name)):
-        from orch_ci.config.schema import report_faults
+        from orch_ci.config.checks.schema import report_faults
 
         report_faults(document, name)
 

@@ -5,9 +5,9 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from orch_ci.config.commit_model import CommitModel
-from orch_ci.config.skills import SkillRules
-from orch_ci.config.table import Table
+from orch_ci.config.models.commit_model import CommitModel
+from orch_ci.config.models.skills import SkillRules
+from orch_ci.config.models.table import Table
 
 
 class Rules(Protocol):

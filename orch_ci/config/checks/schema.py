@@ -8,7 +8,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
 
-from orch_ci.config.conformance import OWN_KEYS, load_schema
+from orch_ci.config.checks.conformance import OWN_KEYS, load_schema
 from orch_ci.config.document import Document, Where
 from orch_ci.wording import did_you_mean, series, shorten
 

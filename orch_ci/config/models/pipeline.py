@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from orch_ci.config.settings import BackoffType, as_typed
+from orch_ci.config.models.settings import BackoffType, as_typed
 
 CODE_CHANGES = "code_changes"
 KINDS = ("agent", "review", "run", "check", "builtin")

@@ -1,0 +1,1 @@
+"""What can be wrong with a configuration: against its schemas, and across its files."""

@@ -1,0 +1,1 @@
+"""What each file of the configuration says, typed and frozen."""
