@@ -7,17 +7,17 @@ from pathlib import Path
 
 from orch_ci.ci import pages
 from orch_ci.ci.assignments import Assignment, IgnoredError, assign, of_pull
-from orch_ci.ci.client import Client, RefusedError
+from orch_ci.ci.github.api import GitHub
+from orch_ci.ci.github.client import Client, RefusedError
+from orch_ci.ci.github.job import Job, outputs_of, write_outputs, write_summary
 from orch_ci.ci.handover import Handover, Note
-from orch_ci.ci.hub import Hub
 from orch_ci.ci.inputs import Inputs
-from orch_ci.ci.job import Job, outputs_of, write_outputs, write_summary
-from orch_ci.ci.ledger import ERROR, Entry
-from orch_ci.ci.publishing import Publisher
+from orch_ci.ci.publishing.publisher import Publisher
 from orch_ci.ci.records import fetch_task, is_lost
-from orch_ci.ci.steps import DeclinedError, needs_work
-from orch_ci.ci.verdicts import Verdict, entry_of, judge
-from orch_ci.ci.working import Worker
+from orch_ci.ci.thread.commands import DeclinedError
+from orch_ci.ci.thread.ledger import ERROR, Entry
+from orch_ci.ci.thread.verdicts import Verdict, entry_of, judge
+from orch_ci.ci.working.worker import Worker
 from orch_ci.engine.project import Project, open_project
 from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.tasks.results import TaskResult
@@ -48,7 +48,7 @@ class Action:
     def __init__(self, inputs: Inputs, warn: Callable[[str], None]) -> None:
         self._inputs, self._warn = inputs, warn
         self._job = Job.current()
-        self._hub = Hub(Client(self._job.repository), inputs.login)
+        self._github = GitHub(Client(self._job.repository), inputs.login)
         self._handover = Handover(inputs.handover) if inputs.handover else None
         self._outcome = Outcome()
 
@@ -62,7 +62,7 @@ class Action:
         try:
             if mode == "publish" and self._job.event == "schedule" and not note.thread:
                 raise IgnoredError("The other job found nothing to finish.")
-            assignment = assign(self._job, self._hub, self._issue_label, note.thread)
+            assignment = assign(self._job, self._github, self._issue_label, note.thread)
         except IgnoredError as ignored:
             return Outcome(notices=[str(ignored)])
         if mode == "publish":
@@ -81,28 +81,28 @@ class Action:
             task = read_task(project.own_store, task_id)
         definition = task.definition
         if definition.request:
-            base = self._hub.default_branch()
+            base = self._github.default_branch()
             assignment = Assignment(number=number, request=definition.request, base_branch=base)
         elif not definition.head:
             raise UsageError(f"{task_id} checked the index, which GitHub does not have. Commit it, and run again.")
         elif number:
-            assignment = of_pull(self._hub.pull(number))
+            assignment = of_pull(self._github.pull(number))
         else:
-            pull = next((each for each in self._hub.open_pulls() if each.head.sha in task.tips), None)
+            pull = next((each for each in self._github.open_pulls() if each.head.sha in task.tips), None)
             assignment = of_pull(pull) if pull else Assignment(Occasion("manual", definition.head))
         with self._project(Terms(assignment.occasion)) as project:
             self._publish(project, replace(assignment, task_id=task_id), Note(task_id))
         return self._outcome
 
     def _route(self, assignment: Assignment) -> None:
-        route = self._outcome.route = Worker(self._job, self._hub, self._inputs, assignment, self._warn).route()
+        route = self._outcome.route = Worker(self._job, self._github, self._inputs, assignment, self._warn).route()
         write_outputs(outputs_of(route))
         write_summary(pages.route_page(route))
 
     def _work(self, assignment: Assignment, *, and_publish: bool) -> None:
-        worker, outcome = Worker(self._job, self._hub, self._inputs, assignment, self._warn), self._outcome
+        worker, outcome = Worker(self._job, self._github, self._inputs, assignment, self._warn), self._outcome
         try:
-            if needs_work(assignment):
+            if assignment.needs_work:
                 outcome.route = worker.work()
         except DeclinedError as declined:
             worker.leave(refusal=str(declined))
@@ -132,8 +132,8 @@ class Action:
                 verdict = outcome.verdict
             notes = [*filter(None, [worker.note.error]), *outcome.news]
             lost = not self._handover and is_lost(project, entry)  # Else another job may yet push it.
-            setting = pages.Setting.of(self._job, assignment, project, lost)
-            write_summary(pages.summary_page(setting, verdict, task, notes))
+            situation = pages.Situation.of(self._job, assignment, project, lost)
+            write_summary(pages.summary_page(situation, verdict, task, notes))
             outcome.verdict = outcome.verdict or verdict
             outcome.exit_code = {"success": 0, "pending": 3}.get(verdict.status[0], 1)
 
@@ -162,7 +162,7 @@ class Action:
             self._excuse(project)
 
     def _publish(self, project: Project, assignment: Assignment, note: Note, *, may_be_read_only: bool = False) -> None:
-        publisher, outcome = Publisher(self._job, self._hub, project, assignment, self._inputs.push), self._outcome
+        publisher, outcome = Publisher(self._job, self._github, project, assignment, self._inputs.push), self._outcome
         publisher.publish(note)
         outcome.task_id, outcome.verdict = note.task_id or None, publisher.verdict
         outcome.comment_url = publisher.comment.html_url if publisher.comment else None

@@ -7,11 +7,11 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from orch_ci.ci.commands import Command, read_command
-from orch_ci.ci.hub import Hub
-from orch_ci.ci.job import Job
-from orch_ci.ci.ledger import MARKER, Ledger, read_ledger
-from orch_ci.ci.resources import Comment, Home, Issue, Label, Pull, User
+from orch_ci.ci.github.api import GitHub
+from orch_ci.ci.github.job import Job
+from orch_ci.ci.github.resources import Comment, Issue, Label, Pull, Repo, User
+from orch_ci.ci.thread.commands import Command, read_command
+from orch_ci.ci.thread.ledger import Ledger, ledger_of
 from orch_ci.engine.trust import Terms
 from orch_ci.routing.request import Request
 from orch_ci.system.occasion import Occasion, Sha, current_occasion, read_payload
@@ -54,6 +54,12 @@ class Assignment:
         return bool(self.pull and self.pull.draft and not self.command)
 
     @property
+    def needs_work(self) -> bool:
+        """Else it is a command that runs nothing, and is for the job that publishes."""
+        command = self.command
+        return not command or (command.runs_code and not (command.verb == "approve" and self.is_from_fork))
+
+    @property
     def terms(self) -> Terms:
         cases = {"a fork": self.is_from_fork, "Dependabot": self.by_dependabot, "the merge queue": self.is_in_queue}
         keyless = next((name for name, applies in cases.items() if applies), "")
@@ -65,7 +71,7 @@ class _Run(Struct):
     event: str
     head_sha: Sha
     head_branch: str | None = None
-    head_repository: Home | None = None
+    head_repository: Repo | None = None
 
 
 class _Group(Struct):
@@ -75,7 +81,7 @@ class _Group(Struct):
 class _Event(Struct, kw_only=True):
     action: str = ""
     sender: User = User("")
-    repository: Home = Home("")
+    repository: Repo = Repo("")
     ref: str = ""
     inputs: dict[str, Any] | None = None
     merge_group: _Group = field(default_factory=_Group)
@@ -98,7 +104,7 @@ class _RunEvent(_Event):
     workflow_run: _Run
 
 
-def assign(job: Job, hub: Hub, issue_label: Callable[[], str], thread: int | None = None) -> Assignment:
+def assign(job: Job, github: GitHub, issue_label: Callable[[], str], thread: int | None = None) -> Assignment:
     """``thread`` is where an earlier job of this scheduled run found its task."""
     match job.event:
         case "pull_request":
@@ -106,23 +112,18 @@ def assign(job: Job, hub: Hub, issue_label: Callable[[], str], thread: int | Non
         case "push" | "merge_group":
             return _commits(read_payload(_Event))
         case "issues":
-            return _labelled(read_payload(_IssueEvent), hub, issue_label())
+            return _labelled(read_payload(_IssueEvent), github, issue_label())
         case "issue_comment":
-            return _commanded(read_payload(_CommentEvent), hub)
+            return _commanded(read_payload(_CommentEvent), github)
         case "workflow_dispatch":
             return _dispatched(read_payload(_Event))
         case "schedule":
-            return _left_over(hub, read_payload(_Event).repository.default_branch, thread)
+            return _left_over(github, read_payload(_Event).repository.default_branch, thread)
         case "workflow_run":
-            return _forks_run(read_payload(_RunEvent).workflow_run, job, hub)
+            return _forks_run(read_payload(_RunEvent).workflow_run, job, github)
         case "pull_request_target":
             raise IgnoredError("pull_request_target would run a stranger's code beside secrets. Use pull_request.")
     raise IgnoredError(f"There is nothing to do for the event '{job.event}'.")
-
-
-def ledger_of(hub: Hub, number: int) -> Ledger:
-    comment = hub.own_comment(number, MARKER)
-    return read_ledger(comment.body if comment else "")
 
 
 def of_pull(pull: Pull) -> Assignment:
@@ -135,8 +136,8 @@ def _of_issue(issue: Issue, base_branch: str) -> Assignment:
     return Assignment(number=issue.number, request=request, base_branch=base_branch)
 
 
-def _of_thread(issue: Issue, hub: Hub, default_branch: str) -> Assignment:
-    return of_pull(hub.pull(issue.number)) if issue.pull_request else _of_issue(issue, default_branch)
+def _of_thread(issue: Issue, github: GitHub, default_branch: str) -> Assignment:
+    return of_pull(github.pull(issue.number)) if issue.pull_request else _of_issue(issue, default_branch)
 
 
 def _pull_request(event: _PullEvent) -> Assignment:
@@ -152,25 +153,25 @@ def _commits(event: _Event) -> Assignment:
     return Assignment(occasion, queued=int(number) if number.isdecimal() else None)
 
 
-def _labelled(event: _IssueEvent, hub: Hub, wanted: str) -> Assignment:
+def _labelled(event: _IssueEvent, github: GitHub, wanted: str) -> Assignment:
     if event.action != "labeled" or not event.label or event.label.name.lower() != wanted.lower():
         raise IgnoredError(f"An issue becomes a request when it gets the label {wanted}.")
-    _require_writer(event, event.sender.login, hub)
+    _require_writer(event, event.sender.login, github)
     return _of_issue(event.issue, event.repository.default_branch)
 
 
-def _commanded(event: _CommentEvent, hub: Hub) -> Assignment:
+def _commanded(event: _CommentEvent, github: GitHub) -> Assignment:
     command = read_command(event.comment)
-    if event.action != "created" or not command or event.comment.is_by(hub.login):
+    if event.action != "created" or not command or event.comment.is_by(github.login):
         raise IgnoredError("The comment is no new /orch command.")
-    _require_writer(event, command.by, hub)
-    return replace(_of_thread(event.issue, hub, event.repository.default_branch), command=command)
+    _require_writer(event, command.by, github)
+    return replace(_of_thread(event.issue, github, event.repository.default_branch), command=command)
 
 
-def _require_writer(event: _IssueEvent, login: str, hub: Hub) -> None:
+def _require_writer(event: _IssueEvent, login: str, github: GitHub) -> None:
     if event.issue.state != "open":
         raise IgnoredError(f"#{event.issue.number} is closed.")
-    if (may_write := hub.may_write(login)) is None:
+    if (may_write := github.may_write(login)) is None:
         raise IgnoredError(
             f"GitHub would not say whether {login} may write here (404), so nothing was done. "
             "If they may, check that the token has access to this repository."
@@ -187,25 +188,25 @@ def _dispatched(event: _Event) -> Assignment:
     )
 
 
-def _left_over(hub: Hub, default_branch: str, thread: int | None) -> Assignment:
+def _left_over(github: GitHub, default_branch: str, thread: int | None) -> Assignment:
     """The latest task that was cut off. A fork's stays so, since this job has secrets."""
-    threads = [hub.issue(thread)] if thread else islice(hub.open_threads(), _MOST_THREADS_SEARCHED)
+    threads = [github.issue(thread)] if thread else islice(github.open_threads(), _MOST_THREADS_SEARCHED)
     for issue in threads:
-        ledger = ledger_of(hub, issue.number) if issue.comments else Ledger()
+        ledger = ledger_of(github, issue.number) if issue.comments else Ledger()
         if thread or any(entry.is_cut_off for entry in ledger.entries):
-            assignment = _of_thread(issue, hub, default_branch)
+            assignment = _of_thread(issue, github, default_branch)
             entry = ledger.latest(assignment.head)
             if entry and entry.task and (thread or entry.is_cut_off) and not assignment.is_from_fork:
                 return replace(assignment, task_id=entry.task)
     raise IgnoredError("No open pull request or issue has a task that was cut off.")
 
 
-def _forks_run(run: _Run, job: Job, hub: Hub) -> Assignment:
+def _forks_run(run: _Run, job: Job, github: GitHub) -> Assignment:
     """GitHub does not say which pull request a fork's run was for, and the run's own word is worth nothing."""
     fork = run.head_repository
     if run.event != "pull_request" or not fork or fork.full_name == job.repository:
         raise IgnoredError("That run was not for a fork's pull request, and has published for itself.")
-    for pull in hub.open_pulls(head=f"{fork.full_name.partition('/')[0]}:{run.head_branch}"):
+    for pull in github.open_pulls(head=f"{fork.full_name.partition('/')[0]}:{run.head_branch}"):
         if pull.head.sha == run.head_sha and pull.head.repo and pull.head.repo.full_name == fork.full_name:
             return of_pull(pull)
     raise IgnoredError(f"No open pull request is at {run.head_sha[:7]} any more.")

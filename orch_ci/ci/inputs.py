@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from orch_ci.ci.hub import ACTIONS_BOT
+from orch_ci.ci.github.api import ACTIONS_BOT
 
 Mode = Literal["all", "route", "plan", "run", "export", "publish"]
 

@@ -6,9 +6,9 @@ from typing import Literal
 from urllib.parse import quote
 
 from orch_ci.ci.assignments import Assignment
-from orch_ci.ci.job import Job
-from orch_ci.ci.ledger import Ledger
-from orch_ci.ci.verdicts import Verdict
+from orch_ci.ci.github.job import Job
+from orch_ci.ci.thread.ledger import Ledger
+from orch_ci.ci.thread.verdicts import Verdict
 from orch_ci.engine.project import Project
 from orch_ci.engine.tasks.results import TaskResult
 from orch_ci.markup import render
@@ -23,7 +23,7 @@ _ROWS = (200, 50, 20, 5, 0)  # How many findings, stages and log lines to show, 
 
 
 @dataclass(frozen=True)
-class Setting:
+class Situation:
     """What a page can offer its reader."""
 
     job: Job
@@ -35,7 +35,7 @@ class Setting:
     is_lost: bool = False  # The task's record ends with the job.
 
     @classmethod
-    def of(cls, job: Job, assignment: Assignment, project: Project, is_lost: bool) -> "Setting":
+    def of(cls, job: Job, assignment: Assignment, project: Project, is_lost: bool) -> "Situation":
         commit, settings = project.terms.trusted_commit or "HEAD", project.settings
         listens = project.repository.ask("grep", "-q", "issue_comment", commit, "--", ".github/workflows") is not None
         return cls(
@@ -49,17 +49,17 @@ class Setting:
         )
 
 
-def summary_page(setting: Setting, verdict: Verdict, task: TaskResult | None, notes: Sequence[str] = ()) -> str:
-    top = _top(setting, verdict, notes, None)
-    return f"{top}\n{_details(setting, task, None, _SUMMARY_BYTES, graph=True)}" if task else top
+def summary_page(situation: Situation, verdict: Verdict, task: TaskResult | None, notes: Sequence[str] = ()) -> str:
+    top = _top(situation, verdict, notes, None)
+    return f"{top}\n{_details(situation, task, None, _SUMMARY_BYTES, graph=True)}" if task else top
 
 
 def route_page(route: Route) -> str:
     return render("github/route.md.j2", {"task": route})
 
 
-def comment_details(setting: Setting, task: TaskResult, record: str | None) -> str:
-    return _details(setting, task, record, _COMMENT_BYTES - _TOP_BYTES, graph=False)
+def comment_details(situation: Situation, task: TaskResult, record: str | None) -> str:
+    return _details(situation, task, record, _COMMENT_BYTES - _TOP_BYTES, graph=False)
 
 
 def details_in(comment: str) -> str:
@@ -67,13 +67,13 @@ def details_in(comment: str) -> str:
     return comment.replace("\r\n", "\n").partition(_DETAILS)[2]
 
 
-def comment_page(setting: Setting, verdict: Verdict, ledger: Ledger, notes: Sequence[str], details: str) -> str:
-    top = f"{ledger.line}\n{_top(setting, verdict, notes, ledger)}{_DETAILS}"
+def comment_page(situation: Situation, verdict: Verdict, ledger: Ledger, notes: Sequence[str], details: str) -> str:
+    top = f"{ledger.line}\n{_top(situation, verdict, notes, ledger)}{_DETAILS}"
     return top + details if len((top + details).encode()) <= _COMMENT_BYTES else top
 
 
-def _top(setting: Setting, verdict: Verdict, notes: Sequence[str], ledger: Ledger | None) -> str:
-    return render("github/verdict.md.j2", {**vars(setting), "verdict": verdict, "notes": notes, "ledger": ledger})
+def _top(situation: Situation, verdict: Verdict, notes: Sequence[str], ledger: Ledger | None) -> str:
+    return render("github/verdict.md.j2", {**vars(situation), "verdict": verdict, "notes": notes, "ledger": ledger})
 
 
 def _merged(findings: Sequence[Finding]) -> list[Finding]:
@@ -84,13 +84,13 @@ def _merged(findings: Sequence[Finding]) -> list[Finding]:
     return [replace(each[0], stage=", ".join(dict.fromkeys(one.stage for one in each))) for each in same.values()]
 
 
-def _details(setting: Setting, task: TaskResult, record: str | None, most_bytes: int, *, graph: bool) -> str:
+def _details(situation: Situation, task: TaskResult, record: str | None, most_bytes: int, *, graph: bool) -> str:
     def link(finding: Finding) -> str:
         line = f"#L{finding.line}" if finding.line else ""
-        return f"{setting.job.url}/blob/{task.head}/{quote(finding.file or '')}{line}"
+        return f"{situation.job.url}/blob/{task.head}/{quote(finding.file or '')}{line}"
 
     context = {
-        **vars(setting),
+        **vars(situation),
         "task": task,
         "stages": shown_stages(task),
         "findings": _merged(task.findings),

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from itertools import count
 
-from orch_ci.ci.ledger import Entry
-from orch_ci.ci.rulings import Ending
+from orch_ci.ci.thread.ledger import Entry
+from orch_ci.ci.thread.rulings import Ending
 from orch_ci.engine.intake.orders import Routed
 from orch_ci.engine.project import Project
 from orch_ci.engine.tasks import decisions

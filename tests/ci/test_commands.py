@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from orch_ci.ci.action import Action
-from orch_ci.ci.commands import read_command
+from orch_ci.ci.github.resources import Comment, User
 from orch_ci.ci.inputs import Inputs
-from orch_ci.ci.resources import Comment, User
+from orch_ci.ci.thread.commands import read_command
 from tests.support.forge import REPOSITORY
 from tests.support.github import BOT
 from tests.support.repo import wait_for
@@ -182,7 +182,7 @@ def test_a_running_job_sees_a_cancellation_or_a_push(shop, github, jobs, deed, m
     for name, value in env.items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(job.root)
-    monkeypatch.setattr("orch_ci.ci.lookout.LOOK_SECONDS", 0.2)
+    monkeypatch.setattr("orch_ci.ci.working.lookout.LOOK_SECONDS", 0.2)
     shop.say("/orch cancel", "stranger")
     with ThreadPoolExecutor() as pool:
         running = pool.submit(Action(Inputs("run"), print).handle_event)

@@ -29,7 +29,7 @@ def command(explain: bool, config: Path | None, output: str, **work: Any) -> Non
         parts = route_order(workspace, order)
         route = whole_route(workspace, parts)
     if output == "github":
-        from orch_ci.ci.job import output_lines, outputs_of, write_outputs
+        from orch_ci.ci.github.job import output_lines, outputs_of, write_outputs
 
         write_outputs(outputs_of(route))
         click.echo(output_lines(outputs_of(route)), nl=False)

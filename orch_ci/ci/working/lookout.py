@@ -9,13 +9,13 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 
 from orch_ci.ci.assignments import Assignment
-from orch_ci.ci.client import Client
-from orch_ci.ci.commands import read_command
-from orch_ci.ci.hub import Hub
-from orch_ci.ci.job import this_second
+from orch_ci.ci.github.api import GitHub
+from orch_ci.ci.github.client import Client
+from orch_ci.ci.github.job import this_second
+from orch_ci.ci.github.resources import Pull
 from orch_ci.ci.records import close_task
-from orch_ci.ci.resources import Pull
-from orch_ci.ci.rulings import Ending
+from orch_ci.ci.thread.commands import read_command
+from orch_ci.ci.thread.rulings import Ending
 from orch_ci.engine.project import Project
 from orch_ci.errors import OrchError
 
@@ -31,10 +31,10 @@ def looking_out(
     def watch(number: int) -> None:
         comments = 0
         while not over.wait(LOOK_SECONDS):
-            hub = Hub(Client(repository), login)  # A new one, since a client gives up for good on an outage.
+            github = GitHub(Client(repository), login)  # A new one, since a client gives up for good on an outage.
             with suppress(OrchError):
-                thread = hub.pull(number) if assignment.pull else hub.issue(number)
-                stop = _cancellation(hub, number, since) if thread.comments != comments else None
+                thread = github.pull(number) if assignment.pull else github.issue(number)
+                stop = _cancellation(github, number, since) if thread.comments != comments else None
                 if isinstance(thread, Pull) and thread.head.sha != assignment.head:
                     stop = ("superseded", thread.head.sha[:7], "")
                 if stop and task_id():
@@ -51,8 +51,8 @@ def looking_out(
         over.set()
 
 
-def _cancellation(hub: Hub, number: int, since: str) -> tuple[str, str, str] | None:
-    for command in filter(None, map(read_command, hub.comments(number, since=since))):
-        if command.verb == "cancel" and command.at >= since and hub.may_write(command.by):
+def _cancellation(github: GitHub, number: int, since: str) -> tuple[str, str, str] | None:
+    for command in filter(None, map(read_command, github.comments(number, since=since))):
+        if command.verb == "cancel" and command.at >= since and github.may_write(command.by):
             return "cancelled", command.by, command.argument
     return None

@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from orch_ci.ci.commands import Command
+from orch_ci.ci.github.api import GitHub
+from orch_ci.ci.thread.commands import Command, DeclinedError
 from orch_ci.engine.tasks.states import ENDS
 
 MARKER = "<!-- orch-ci "
@@ -72,6 +73,13 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
             return head.startswith(command.commit)
         return [entry.head for entry in self.entries if "" < entry.at <= command.at][-1:] == [head]
 
+    def require_seen(self, head: str, command: Command) -> None:
+        if not self.was_seen(head, command):
+            raise DeclinedError(
+                f"The pull request is now at {head[:7]}, which may not be the commit that you saw. "
+                f"Look at it, then name it: /orch {command.verb} {head[:7]}{' REASON' * (command.verb == 'override')}"
+            )
+
     @property
     def line(self) -> str:
         return f"{MARKER}{base64.b64encode(msgspec.json.encode(self)).decode()} -->"
@@ -83,3 +91,8 @@ def read_ledger(comment: str) -> Ledger:
         if match := re.match(rf"{MARKER}(\S+) -->", comment):
             return msgspec.json.decode(base64.b64decode(match[1]), type=Ledger)
     return Ledger()
+
+
+def ledger_of(github: GitHub, number: int) -> Ledger:
+    comment = github.own_comment(number, MARKER)
+    return read_ledger(comment.body if comment else "")

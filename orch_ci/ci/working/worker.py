@@ -1,19 +1,20 @@
-"""The job that runs the change's code and the agents. It only reads from GitHub."""
+"""Start an assignment's task or go on with it, and leave a note of that for the job that publishes."""
 
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from orch_ci.ci.assignments import Assignment, ledger_of
+from orch_ci.ci.assignments import Assignment
+from orch_ci.ci.github.api import GitHub
+from orch_ci.ci.github.job import Job
 from orch_ci.ci.handover import Handover, Note
-from orch_ci.ci.hub import Hub
 from orch_ci.ci.inputs import Inputs
-from orch_ci.ci.job import Job
-from orch_ci.ci.ledger import Ledger
-from orch_ci.ci.lookout import looking_out
 from orch_ci.ci.records import fetch_attempts, fetch_task
-from orch_ci.ci.steps import DeclinedError, Step, next_step
+from orch_ci.ci.thread.commands import DeclinedError
+from orch_ci.ci.thread.ledger import Ledger, ledger_of
+from orch_ci.ci.working.lookout import looking_out
+from orch_ci.ci.working.steps import Step, next_step
 from orch_ci.engine.desk import Desk
 from orch_ci.engine.intake.orders import Order, route_order, whole_route
 from orch_ci.engine.project import Project
@@ -49,7 +50,7 @@ class _Log(LogProgress):
 @dataclass
 class Worker:
     job: Job
-    hub: Hub
+    github: GitHub
     inputs: Inputs
     assignment: Assignment
     warn: Callable[[str], None]
@@ -140,7 +141,7 @@ class Worker:
         if not self.assignment.number or not os.environ.get("GITHUB_TOKEN"):
             return Ledger()
         try:
-            return ledger_of(self.hub, self.assignment.number)
+            return ledger_of(self.github, self.assignment.number)
         except UnavailableError as error:
             if self.assignment.command:
                 raise
@@ -148,7 +149,7 @@ class Worker:
             return Ledger()
 
     def _require_no_open_pull(self) -> None:
-        for pull in (self.hub.pull(entry.pull) for entry in reversed(self.ledger.entries) if entry.pull):
+        for pull in (self.github.pull(entry.pull) for entry in reversed(self.ledger.entries) if entry.pull):
             if pull.state == "open":
                 raise DeclinedError(f"{pull.html_url} is still open, so nothing was done. /orch run starts anew.")
 

@@ -18,7 +18,7 @@ class Label(Struct, frozen=True):
     name: str
 
 
-class Home(Struct, frozen=True):
+class Repo(Struct, frozen=True):
     full_name: str
     default_branch: str = ""
 
@@ -26,7 +26,7 @@ class Home(Struct, frozen=True):
 class Tip(Struct, frozen=True):
     sha: Sha
     ref: str = ""
-    repo: Home | None = None  # None once a fork is deleted.
+    repo: Repo | None = None  # None once a fork is deleted.
 
 
 class Pull(Struct, frozen=True):

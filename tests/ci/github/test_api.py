@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-from orch_ci.ci.client import Client, RefusedError, UnreachableError
-from orch_ci.ci.hub import Hub
-from orch_ci.ci.resources import LineComment, Status
+from orch_ci.ci.github.api import GitHub
+from orch_ci.ci.github.client import Client, RefusedError, UnreachableError
+from orch_ci.ci.github.resources import LineComment, Status
 from orch_ci.git.origin import Origin
 from orch_ci.git.repository import Repository
 from tests.support.description import description
@@ -27,7 +27,7 @@ def waits():
 
 
 @pytest.fixture
-def hub(shop, github, waits, monkeypatch):
+def api(shop, github, waits, monkeypatch):
     def sleep(seconds):
         waits.append(seconds)
         github.limited_until -= seconds
@@ -35,48 +35,48 @@ def hub(shop, github, waits, monkeypatch):
     shop.open_pull(SOUND)
     for name, value in (github.variables | {"GITHUB_TOKEN": "write"}).items():
         monkeypatch.setenv(name, value)
-    return Hub(Client(REPOSITORY, sleep))
+    return GitHub(Client(REPOSITORY, sleep))
 
 
-def test_it_waits_as_a_rate_limit_asks(hub, github, waits):
+def test_it_waits_as_a_rate_limit_asks(api, github, waits):
     github.fail("POST", COMMENTS, 403, retry_after="7")
     github.fail("POST", COMMENTS, 403, x_ratelimit_remaining="0", x_ratelimit_reset=str(int(time.time()) + 300))
     github.fail("POST", COMMENTS, 429)
-    hub.write_comment(1, MARKER, MARKER, None)
+    api.write_comment(1, MARKER, MARKER, None)
     assert (waits, github.comment(1)) == ([7, pytest.approx(295, abs=5), 240], MARKER)
     github.fail("GET", COMMENTS, 429, retry_after="3000")
     with pytest.raises(UnreachableError, match="again in 50 minutes"):
-        hub.own_comment(1, MARKER)
+        api.own_comment(1, MARKER)
 
 
 @pytest.mark.parametrize("stored", [True, False])
-def test_a_502_is_tried_again_and_nothing_is_posted_twice(hub, shop, github, stored):
+def test_a_502_is_tried_again_and_nothing_is_posted_twice(api, shop, github, stored):
     for path in (COMMENTS, "/statuses/{sha}", "/pulls/{pull_number}/reviews"):
         github.fail("POST", path, 502, after_storing=stored)
-    hub.write_comment(1, MARKER, MARKER, None)
-    hub.set_status(shop.head, Status("orch-ci", "success", "Passed"))
-    hub.review(1, shop.head, "One finding", [LineComment("src/app.py", 2, "Here")])
+    api.write_comment(1, MARKER, MARKER, None)
+    api.set_status(shop.head, Status("orch-ci", "success", "Passed"))
+    api.review(1, shop.head, "One finding", [LineComment("src/app.py", 2, "Here")])
     assert [len(each) for each in (github.comments[1], github.statuses[shop.head], github.reviews)] == [1, 1, 1]
 
 
-def test_a_comment_that_was_deleted_meanwhile_is_written_anew(hub, github):
-    old = hub.write_comment(1, MARKER, MARKER, None)
+def test_a_comment_that_was_deleted_meanwhile_is_written_anew(api, github):
+    old = api.write_comment(1, MARKER, MARKER, None)
     github.comments[1].clear()
-    hub.write_comment(1, MARKER, f"{MARKER} again", old)
+    api.write_comment(1, MARKER, f"{MARKER} again", old)
     assert github.comment(1).endswith("again")
 
 
-def test_an_error_about_a_permission_is_never_a_yes(hub, github):
-    assert [hub.may_write(login) for login in ("maintainer", "stranger", "a/../b")] == [True, False, None]
+def test_an_error_about_a_permission_is_never_a_yes(api, github):
+    assert [api.may_write(login) for login in ("maintainer", "stranger", "a/../b")] == [True, False, None]
     github.fail("GET", "/collaborators/{username}/permission", 403)
     with pytest.raises(RefusedError):
-        hub.may_write("maintainer")
+        api.may_write("maintainer")
 
 
-def test_a_bad_token_and_an_answer_that_is_not_githubs_are_named(hub, monkeypatch):
+def test_a_bad_token_and_an_answer_that_is_not_githubs_are_named(api, monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "expired")
     with pytest.raises(RefusedError, match=r"Bad credentials\. Check the token"):
-        Hub(Client(REPOSITORY)).pull(1)
+        GitHub(Client(REPOSITORY)).pull(1)
 
     class Proxy(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -88,9 +88,9 @@ def test_a_bad_token_and_an_answer_that_is_not_githubs_are_named(hub, monkeypatc
     with serving(Proxy) as server:
         monkeypatch.setenv("GITHUB_API_URL", server.url)
         with pytest.raises(UnreachableError, match="not GitHub's answer"):
-            Hub(Client(REPOSITORY)).pull(1)
+            GitHub(Client(REPOSITORY)).pull(1)
         with pytest.raises(UnreachableError, match="another host"):
-            Hub(Client(REPOSITORY)).own_comment(1, MARKER)
+            GitHub(Client(REPOSITORY)).own_comment(1, MARKER)
 
 
 def test_git_gives_the_token_to_github_alone_and_keeps_it_nowhere(shop, monkeypatch):
@@ -120,21 +120,21 @@ def test_git_gives_the_token_to_github_alone_and_keeps_it_nowhere(shop, monkeypa
 
 
 @pytest.mark.real
-def test_every_call_and_reply_is_as_github_describes_it(hub, shop, github):
+def test_every_call_and_reply_is_as_github_describes_it(api, shop, github):
     github.description = description()
-    comment = hub.write_comment(1, MARKER, f"{MARKER} again", hub.write_comment(1, MARKER, MARKER, None))
-    hub.react(comment.id, "+1")
-    hub.add_label(1, "orch:a/b c", "ffffff", "About")
-    assert hub.labels(1) == {"orch:a/b c"}
-    hub.remove_label(1, "orch:a/b c")
-    hub.set_status(shop.head, Status("orch-ci", "success", "Passed"))
-    hub.review(1, shop.head, "One finding", [LineComment("src/app.py", 2, "Here")])
+    comment = api.write_comment(1, MARKER, f"{MARKER} again", api.write_comment(1, MARKER, MARKER, None))
+    api.react(comment.id, "+1")
+    api.add_label(1, "orch:a/b c", "ffffff", "About")
+    assert api.labels(1) == {"orch:a/b c"}
+    api.remove_label(1, "orch:a/b c")
+    api.set_status(shop.head, Status("orch-ci", "success", "Passed"))
+    api.review(1, shop.head, "One finding", [LineComment("src/app.py", 2, "Here")])
     shop.repo.git("push", "origin", "HEAD:refs/heads/other")
-    assert hub.propose("acme", "other", hub.default_branch(), "Title", "Body", draft=True).draft
-    assert (hub.may_write("maintainer"), hub.own_line_comments(1), hub.labels(1)) == (True, ["Here"], set())
-    assert [each.number for each in (*hub.open_pulls(), *hub.open_threads(), hub.issue(1))] == [1, 2, 2, 1, 1]
-    assert (hub.pull(1).head.sha, hub.own_comment(1, MARKER).id) == (shop.head, comment.id)
+    assert api.propose("acme", "other", api.default_branch(), "Title", "Body", draft=True).draft
+    assert (api.may_write("maintainer"), api.own_line_comments(1), api.labels(1)) == (True, ["Here"], set())
+    assert [each.number for each in (*api.open_pulls(), *api.open_threads(), api.issue(1))] == [1, 2, 2, 1, 1]
+    assert (api.pull(1).head.sha, api.own_comment(1, MARKER).id) == (shop.head, comment.id)
     assert set(github.calls) == set(ROUTES)
     with pytest.raises(RefusedError):
-        hub.react(comment.id, "thumbs-up")
+        api.react(comment.id, "thumbs-up")
     assert "is not one of" in str(github.complaints.pop())

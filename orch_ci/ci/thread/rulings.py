@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from orch_ci.ci.commands import Command
-from orch_ci.ci.ledger import Entry, Ledger, Waiver
-from orch_ci.ci.steps import DeclinedError, require_seen
+from orch_ci.ci.thread.commands import Command, DeclinedError
+from orch_ci.ci.thread.ledger import Entry, Ledger, Waiver
 from orch_ci.wording import shorten
 
 
@@ -36,11 +35,11 @@ def rule(command: Command, head: str, ledger: Ledger) -> Ruling:
         case "override" if not head:
             raise DeclinedError("An override passes a pull request's commit, and this is an issue.")
         case "override":
-            require_seen(head, ledger, command)
+            ledger.require_seen(head, command)
             endings = (Ending(entry.task, "overridden", command.by, command.argument),) if entry else ()
             return Ruling(replace(ledger, override=waiver), endings)
         case "approve":
-            require_seen(head, ledger, command)
+            ledger.require_seen(head, command)
             if not entry or entry.state != "success":
                 raise DeclinedError("Only a fork's pass can be approved. To pass it anyway: /orch override REASON.")
             return Ruling(replace(ledger, approval=waiver))

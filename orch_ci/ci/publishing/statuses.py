@@ -1,9 +1,9 @@
 """Which status a verdict may set. A status belongs to a commit, and runs that end at one commit differ in range."""
 
-from orch_ci.ci.assignments import ledger_of
-from orch_ci.ci.hub import Hub
-from orch_ci.ci.resources import Pull
-from orch_ci.ci.verdicts import Verdict, judge
+from orch_ci.ci.github.api import GitHub
+from orch_ci.ci.github.resources import Pull
+from orch_ci.ci.thread.ledger import ledger_of
+from orch_ci.ci.thread.verdicts import Verdict, judge
 from orch_ci.system.occasion import Occasion
 from orch_ci.wording import shorten
 
@@ -17,11 +17,11 @@ def context_for(required: str, occasion: Occasion | None) -> str:
     return f"{required}/manual"
 
 
-def shared_verdict(hub: Hub, pull: Pull, commit: str, verdict: Verdict) -> Verdict:
+def shared_verdict(github: GitHub, pull: Pull, commit: str, verdict: Verdict) -> Verdict:
     """A pass gives way to another pull request at the same commit, whose base may leave more to check."""
-    for other in hub.open_pulls() if verdict.state == "success" and verdict.enforced else ():
+    for other in github.open_pulls() if verdict.state == "success" and verdict.enforced else ():
         if other.head.sha == commit and other.base.ref != pull.base.ref:
-            its = judge(commit, ledger_of(hub, other.number), enforce=True)
+            its = judge(commit, ledger_of(github, other.number), enforce=True)
             if its.kind != "unknown" and its.state != "success":
                 return Verdict(its.kind, its.state, f"In #{other.number}, at the same commit. {its.headline}")
     return verdict

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from orch_ci.ci.ledger import ERROR, Entry, Ledger
+from orch_ci.ci.thread.ledger import ERROR, Entry, Ledger
 from orch_ci.engine.tasks.results import StageResult, TaskResult
 from orch_ci.wording import count, series, shorten
 

@@ -3,10 +3,10 @@
 import re
 
 from orch_ci.ci.assignments import Assignment
-from orch_ci.ci.client import RefusedError
-from orch_ci.ci.hub import Hub
-from orch_ci.ci.job import Job
-from orch_ci.ci.resources import Pull
+from orch_ci.ci.github.api import GitHub
+from orch_ci.ci.github.client import RefusedError
+from orch_ci.ci.github.job import Job
+from orch_ci.ci.github.resources import Pull
 from orch_ci.config.globs import Globs
 from orch_ci.engine.project import Project
 from orch_ci.engine.tasks.record import read_task
@@ -94,12 +94,12 @@ def push_branch(project: Project, commit: str, branch: str) -> None:
         ) from None
 
 
-def open_pull(hub: Hub, job: Job, task: TaskResult, base: str, issue: int | None, record: str | None) -> Pull:
+def open_pull(github: GitHub, job: Job, task: TaskResult, base: str, issue: int | None, record: str | None) -> Pull:
     title = shorten(task.description.strip().partition("\n")[0], 200)
     body = render("github/pull-request.md.j2", {"task": task, "issue": issue, "record": record})
     owner = job.repository.partition("/")[0]
     try:
-        return hub.propose(owner, task.branch or "", base, title, body, draft=bool(task.warnings))
+        return github.propose(owner, task.branch or "", base, title, body, draft=bool(task.warnings))
     except RefusedError as error:
         raise UnavailableError(
             f"GitHub refused the pull request: {error.reason}. In the repository's Actions settings, turn on "

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import msgspec
 
-from orch_ci.ci.client import Client, RefusedError
-from orch_ci.ci.resources import Anything, Comment, Home, Issue, Label, LineComment, Pull, Status
+from orch_ci.ci.github.client import Client, RefusedError
+from orch_ci.ci.github.resources import Anything, Comment, Issue, Label, LineComment, Pull, Repo, Status
 
 ACTIONS_BOT = "github-actions[bot]"
 _READ_THREADS = "pull-requests: read (for an issue, issues: read)"
@@ -20,7 +20,7 @@ class _Permission(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Hub:
+class GitHub:
     client: Client
     login: str = ACTIONS_BOT  # Who the token is.
 
@@ -32,7 +32,7 @@ class Hub:
         return None
 
     def default_branch(self) -> str:
-        return self.client.call("GET", "", Home, needs="contents: read").default_branch
+        return self.client.call("GET", "", Repo, needs="contents: read").default_branch
 
     def pull(self, number: int) -> Pull:
         return self.client.call("GET", f"/pulls/{number}", Pull, needs="pull-requests: read")

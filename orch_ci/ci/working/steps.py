@@ -4,28 +4,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from orch_ci.ci.assignments import Assignment
-from orch_ci.ci.commands import Command
-from orch_ci.ci.ledger import Ledger
-
-_RUNS_CODE = ("run", "fix", "pipeline", "retry", "approve")
-
-
-class DeclinedError(Exception):
-    """A command cannot be followed. The text is the answer to the person who gave it."""
+from orch_ci.ci.thread.commands import DeclinedError
+from orch_ci.ci.thread.ledger import Ledger
 
 
 @dataclass(frozen=True)
 class Step:
     action: Literal["start", "resume", "retry", "approve"]
     task_id: str = ""
-
-
-def needs_work(assignment: Assignment) -> bool:
-    """The other commands run nothing, and are for the job that publishes."""
-    command = assignment.command
-    if command and command.verb == "approve" and assignment.is_from_fork:
-        return False
-    return not command or (command.verb in _RUNS_CODE and not command.fault)
 
 
 def next_step(assignment: Assignment, ledger: Ledger) -> Step:
@@ -40,7 +26,7 @@ def next_step(assignment: Assignment, ledger: Ledger) -> Step:
     if not command:
         return Step("start")
     if command.verb == "approve":
-        require_seen(assignment.head, ledger, command)
+        ledger.require_seen(assignment.head, command)
         if not entry or entry.state != "waiting":
             raise DeclinedError("Nothing here waits for approval.")
         return Step("approve", entry.task)
@@ -49,11 +35,3 @@ def next_step(assignment: Assignment, ledger: Ledger) -> Step:
             raise DeclinedError(f"There is nothing to retry: the task is {entry.state}. /orch run starts a new one.")
         return Step("resume" if entry.is_cut_off else "retry", entry.task)
     return Step("start")
-
-
-def require_seen(head: str, ledger: Ledger, command: Command) -> None:
-    if not ledger.was_seen(head, command):
-        raise DeclinedError(
-            f"The pull request is now at {head[:7]}, which may not be the commit that you saw. "
-            f"Look at it, then name it: /orch {command.verb} {head[:7]}{' REASON' * (command.verb == 'override')}"
-        )

@@ -1,4 +1,4 @@
-"""The job that holds the write token. It runs nothing of the change, and checks what it was handed."""
+"""Deliver a task and enter it in the ledger, then bring the comment, status, labels and review up to date."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,19 +6,21 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from orch_ci.ci import delivery, marks, pages
-from orch_ci.ci.assignments import Assignment, ledger_of
-from orch_ci.ci.commands import Command
+from orch_ci.ci import pages
+from orch_ci.ci.assignments import Assignment
+from orch_ci.ci.github.api import GitHub
+from orch_ci.ci.github.job import Job, this_second
+from orch_ci.ci.github.resources import Comment, Pull, Status
 from orch_ci.ci.handover import Note
-from orch_ci.ci.hub import Hub
-from orch_ci.ci.job import Job, this_second
-from orch_ci.ci.ledger import ERROR, MARKER, Entry, Ledger, read_ledger
+from orch_ci.ci.publishing import delivery
+from orch_ci.ci.publishing.labels import set_labels
+from orch_ci.ci.publishing.review import post_review
+from orch_ci.ci.publishing.statuses import context_for, shared_verdict
 from orch_ci.ci.records import close_task, fetch_task, is_lost, push_task
-from orch_ci.ci.resources import Comment, Pull, Status
-from orch_ci.ci.rulings import Ruling, rule, supersede
-from orch_ci.ci.statuses import context_for, shared_verdict
-from orch_ci.ci.steps import DeclinedError, needs_work
-from orch_ci.ci.verdicts import Verdict, entry_of, judge, lacks_agents
+from orch_ci.ci.thread.commands import Command, DeclinedError
+from orch_ci.ci.thread.ledger import ERROR, MARKER, Entry, Ledger, ledger_of, read_ledger
+from orch_ci.ci.thread.rulings import Ruling, rule, supersede
+from orch_ci.ci.thread.verdicts import Verdict, entry_of, judge, lacks_agents
 from orch_ci.engine.project import Project
 from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.results import TaskResult
@@ -35,7 +37,7 @@ class Publisher:
     """Each part is tried whatever became of the others, and ``faults`` has those that failed."""
 
     job: Job
-    hub: Hub
+    github: GitHub
     project: Project
     assignment: Assignment
     push: bool
@@ -53,9 +55,9 @@ class Publisher:
         assignment, entry, task = self.assignment, None, None
         if note.task_id:
             entry, task = self._deliver(delivery.checked_task(self.project, assignment, note.task_id))
-        elif needs_work(assignment) and (assignment.command or (assignment.request and note.refusal)):
+        elif assignment.needs_work and (assignment.command or (assignment.request and note.refusal)):
             self.refusal = note.refusal or note.error or f"Nothing was done: {_NO_RESULT}."  # The verdict stands.
-        elif needs_work(assignment):
+        elif assignment.needs_work:
             entry = Entry(ERROR, "" if note.error else _NO_RESULT, assignment.head, at=this_second())
         self.notes += [note.error] if entry and note.error else []
         is_known = self._recall()
@@ -111,8 +113,8 @@ class Publisher:
             self._pushed, entry, done = tip, replace(entry, head=tip), "an agent's fix is pushed"
         elif task.kind == "request":
             delivery.push_branch(self.project, tip, branch)
-            base = assignment.base_branch or self.hub.default_branch()
-            self.opened = delivery.open_pull(self.hub, self.job, task, base, assignment.number, self._record)
+            base = assignment.base_branch or self.github.default_branch()
+            self.opened = delivery.open_pull(self.github, self.job, task, base, assignment.number, self._record)
             self.notes.append(
                 f"Opened {self.opened.html_url}{' as a draft, since there are warnings' * self.opened.draft}. GitHub "
                 "holds its workflows until a maintainer approves them; an app's token as the token input avoids that."
@@ -126,12 +128,12 @@ class Publisher:
         """Whether we now know what our comment says, or that there is none."""
         with self._attempt():
             if self.assignment.number:
-                self.comment = self.hub.own_comment(self.assignment.number, MARKER)
+                self.comment = self.github.own_comment(self.assignment.number, MARKER)
                 self._ledger = read_ledger(self.comment.body if self.comment else "")
                 return True
             if number := self.assignment.queued:  # An override for the pull request holds in the queue too.
-                waiver = ledger_of(self.hub, number).override
-                if waiver and waiver.head == self.hub.pull(number).head.sha:
+                waiver = ledger_of(self.github, number).override
+                if waiver and waiver.head == self.github.pull(number).head.sha:
                     self._ledger = Ledger(override=replace(waiver, head=self.assignment.head))
         return False
 
@@ -140,7 +142,7 @@ class Publisher:
         head = entry.head
         if self.assignment.pull:
             with self._attempt():
-                current = self.hub.pull(self.assignment.pull.number).head.sha
+                current = self.github.pull(self.assignment.pull.number).head.sha
                 is_lagging = self._pushed and current == self.assignment.head  # GitHub takes a moment to show a push.
                 head = head if is_lagging else current
         self._follow(supersede(head, self._ledger.with_entry(entry if entry.head == head else replace(entry, at=""))))
@@ -148,12 +150,12 @@ class Publisher:
 
     def _answer(self, command: Command) -> None:
         try:
-            if not needs_work(self.assignment):
+            if not self.assignment.needs_work:
                 self._follow(rule(command, self.assignment.head, self._ledger))
         except DeclinedError as declined:
             self.refusal = str(declined)
         with self._attempt():
-            self.hub.react(command.comment, "confused" if self.refusal else "+1")
+            self.github.react(command.comment, "confused" if self.refusal else "+1")
 
     def _follow(self, ruling: Ruling) -> None:
         self._ledger = ruling.ledger
@@ -172,13 +174,13 @@ class Publisher:
         must_remember = ledger.spent() or self.verdict.state == "pending" or command or notes
         if not (is_known and self.assignment.number and (wanted.comment or old or must_remember)):
             return
-        setting = pages.Setting.of(self.job, self.assignment, self.project, self._is_lost(ledger.latest(head)))
+        situation = pages.Situation.of(self.job, self.assignment, self.project, self._is_lost(ledger.latest(head)))
         details = pages.details_in(old.body) if old and keep and ledger.latest(head) else ""
-        details = pages.comment_details(setting, task, self._record) if task and wanted.comment else details
-        body = pages.comment_page(setting, self.verdict, ledger, notes, details)
+        details = pages.comment_details(situation, task, self._record) if task and wanted.comment else details
+        body = pages.comment_page(situation, self.verdict, ledger, notes, details)
         with self._attempt():
-            self.comment = self.hub.write_comment(self.assignment.number, MARKER, body, old)
-            if self.comment.user and not self.comment.is_by(self.hub.login):
+            self.comment = self.github.write_comment(self.assignment.number, MARKER, body, old)
+            if self.comment.user and not self.comment.is_by(self.github.login):
                 raise UnavailableError(
                     f"The token is {self.comment.user.login}'s, so this comment will not be found again. "
                     "Give that name as the login input."
@@ -195,11 +197,11 @@ class Publisher:
                 self._set_status(commit, self.verdict, pull, task)
         if task and pull and wanted.labels:
             with self._attempt():
-                marks.set_labels(self.hub, pull.number, task, self.project.configuration.table)
+                set_labels(self.github, pull.number, task, self.project.configuration.table)
         if task and pull and wanted.review and task.findings and commit and commit == task.head:
             with self._attempt():
                 base = occasion_change(self.project.repository, pull.occasion)[0].base
-                marks.post_review(self.hub, pull.number, self.project.repository, base, commit, task.findings)
+                post_review(self.github, pull.number, self.project.repository, base, commit, task.findings)
 
     def _set_status(self, commit: str, verdict: Verdict, pull: Pull | None, task: TaskResult | None) -> None:
         occasion = self.assignment.occasion
@@ -207,9 +209,9 @@ class Publisher:
             missed = delivery.missed_base(self.project, task.base, commit, self.opened.occasion)
             occasion = None if missed else self.opened.occasion
         context = context_for(self.project.settings.github.status_context, occasion)
-        verdict = shared_verdict(self.hub, pull, commit, verdict) if pull else verdict
+        verdict = shared_verdict(self.github, pull, commit, verdict) if pull else verdict
         url = (self.comment and self.comment.html_url) or self._record or self.job.run_url
-        self.hub.set_status(commit, Status(context, *verdict.status, url))
+        self.github.set_status(commit, Status(context, *verdict.status, url))
 
     @contextmanager
     def _attempt(self) -> Iterator[None]:

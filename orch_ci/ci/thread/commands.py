@@ -3,13 +3,18 @@
 import re
 from dataclasses import dataclass
 
-from orch_ci.ci.resources import Comment
+from orch_ci.ci.github.resources import Comment
 from orch_ci.wording import did_you_mean, printable, series, shorten
 
 VERBS = ("run", "fix", "pipeline", "retry", "cancel", "approve", "reject", "status", "override")
+_RUN_CODE = ("run", "fix", "pipeline", "retry", "approve")
 # Only at the very start, so that neither a quotation nor talk about a command is one.
 _COMMAND = re.compile(r"/orch(?!\S)[ \t]*(?P<verb>\S*)(?P<rest>.*)", re.I | re.S)
 _COMMIT = re.compile(r"([0-9a-f]{7,64})(?!\w)[:,]?\s*")
+
+
+class DeclinedError(Exception):
+    """A command cannot be followed. The text is the answer to the person who gave it."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,10 @@ class Command:
     by: str
     at: str
     comment: int
+
+    @property
+    def runs_code(self) -> bool:
+        return self.verb in _RUN_CODE and not self.fault
 
     @property
     def fault(self) -> str | None:
