@@ -150,3 +150,8 @@ class Attempt:
         setup = self.project.settings.commands.setup
         if setup and (status := self.shell(setup, place)):
             raise exit_error("commands.setup", status)
+
+
+def as_output(value: Any) -> Any:
+    """A dataclass as it will come back from the record, with lists for tuples, so that a resumed run sees the same."""
+    return json.loads(json.dumps(asdict(value)))

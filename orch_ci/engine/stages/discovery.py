@@ -1,10 +1,8 @@
 """``builtin: discovery``: index the documents that say what to build."""
 
-import json
-from dataclasses import asdict
 from posixpath import join
 
-from orch_ci.engine.stages.attempt import Attempt, Outcome
+from orch_ci.engine.stages.attempt import Attempt, Outcome, as_output
 from orch_ci.engine.tasks.task import now
 from orch_ci.git.worktree import tracked_files
 from orch_ci.outcomes import StageError
@@ -25,4 +23,4 @@ def discover(attempt: Attempt) -> Outcome:
     elif place == join(options.folder, PRODUCT):
         warning = f"{PRODUCT} is at the root, where --autonomous would not look"
     summary = f"{count(index.total_files, 'document')}{f' at {place}' if place else ''}"
-    return Outcome(summary, {DOCS_INDEX: json.loads(json.dumps(asdict(index)))}, warning=warning)
+    return Outcome(summary, {DOCS_INDEX: as_output(index)}, warning=warning)

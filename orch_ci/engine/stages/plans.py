@@ -1,9 +1,9 @@
 """Hold the plan that a stage gives to ``plan check``, before any stage is repeated over it."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 
-from orch_ci.engine.stages.attempt import Attempt, Outcome
+from orch_ci.engine.stages.attempt import Attempt, Outcome, as_output
 from orch_ci.outcomes import Finding
 from orch_ci.planning.checking import check_plan
 from orch_ci.planning.plan import PLAN
@@ -17,9 +17,7 @@ def with_checked_plan(attempt: Attempt, outcome: Outcome) -> Outcome:
     checked = check_plan("plan.json", written, protected, project)
     if checked.plan:
         said = "; ".join(filter(None, [count(len(checked.plan.tasks), "task"), outcome.summary]))
-        return replace(
-            outcome, summary=said, outputs={**outcome.outputs, PLAN: json.loads(json.dumps(asdict(checked.plan)))}
-        )
+        return replace(outcome, summary=said, outputs={**outcome.outputs, PLAN: as_output(checked.plan)})
     faults = tuple(Finding(each.rule, "high", each.message.replace("\n", ". ")) for each in checked.validation.errors)
     said = f"the plan has {count(len(faults), 'fault')}: {faults[0].message}"
     return replace(outcome, summary=said, findings=faults, error_kind="partial_failure", edit=None)
