@@ -15,7 +15,7 @@ from orch_ci.engine.scheduling.audience import Watcher
 from orch_ci.engine.scheduling.readiness import ALREADY_MADE
 from orch_ci.engine.tasks.results import StageResult, TaskResult
 from orch_ci.report.style import paint
-from orch_ci.report.tasks import heading, refuses, stage_label, stage_line
+from orch_ci.report.tasks import heading, refuses, repeats, stage_label, stage_line
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -30,7 +30,7 @@ class LogProgress(Watcher):
 
     def changed(self, stage: StageResult) -> None:
         if stage.state == "running":
-            self.note(f"{stage_label(stage)}: started" + (f", attempt {stage.attempts}" if stage.attempts > 1 else ""))
+            self.note(", ".join(filter(None, [f"{stage_label(stage)}: started", repeats(stage)])))
         elif stage.state in ("success", "failed"):
             verb = "failed" if stage.state == "failed" else "answered" if refuses(stage) else "passed"
             said = f": {stage.summary}" if stage.summary else ""

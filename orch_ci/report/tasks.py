@@ -44,13 +44,20 @@ def refuses(stage: StageResult) -> bool:
     return bool(stage.agent) and stage.outputs.get("approved") is False
 
 
+def repeats(stage: StageResult) -> str:
+    """Why it has been started more than once. A round of feedback is not a retry."""
+    retries = stage.attempts - stage.rounds
+    said = [f"round {stage.rounds}" * (stage.rounds > 1), count(retries, "retry", "retries") * bool(retries)]
+    return ", ".join(filter(None, said))
+
+
 def stage_line(stage: StageResult, width: int, mark: str = "") -> str:
     state = "failed" if refuses(stage) else stage.state
     meaning = "warning" if stage.warning else state
     mark = mark or ("!" if stage.warning and state == "success" else _MARKS.get(state, "·"))
     time = f"{stage.seconds:.1f} s" if stage.attempts else ""
     notes = [stage.summary, stage.warning if stage.warning != stage.summary else ""]
-    notes.append(count(stage.attempts, "attempt") if stage.attempts > 1 else "")
+    notes.append(repeats(stage))
     note = paint(
         shorten("; ".join(filter(None, notes)).replace(".; ", "; "), 160),
         "dim" if meaning in ("skipped", "pending") else "",

@@ -38,6 +38,7 @@ class StageResult:
     warning: str | None
     error_kind: ErrorKind | None
     attempts: int
+    rounds: int
     seconds: float
     outputs: dict[str, Any]
     usage: Usage
@@ -171,11 +172,25 @@ def describe_stage(task: Task, stage: Outline, given: Yield, log: str) -> StageR
         warning=run.last.warning if run.last else None,
         error_kind=run.error_kind,
         attempts=run.attempts,
+        rounds=min(run.attempts, _rounds(task, stage.id)) if run.attempts > 1 else run.attempts,
         seconds=run.seconds,
         outputs=given.outputs if run.state != "skipped" else {},
         usage=run.usage,
         log=last_lines(log),
     )
+
+
+def _rounds(task: Task, stage: str) -> int:
+    """How often it was started with work that it had not had: at first, and each time that feedback came round."""
+    rounds, is_new = 0, True
+    for event in (event for event in task.log if event.stage == stage):
+        if event.state == "running":
+            rounds, is_new = rounds + is_new, False
+        elif event.state == "retrying" or event.reset == "rerun":
+            is_new = not rounds
+        elif event.state in ("success", "failed", "skipped"):
+            is_new = True
+    return rounds
 
 
 class Descriptions:

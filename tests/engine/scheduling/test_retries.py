@@ -105,6 +105,18 @@ def test_a_reviewer_that_never_approves_ends_the_loop_at_its_limit(repo):
     assert repo.git("log", "--format=%s", f"main..{task['branch']}").splitlines()[0] == "Address feedback from review"
 
 
+def test_rounds_are_reported_apart_from_retries(repo):
+    repo.configure()
+    repo.pipeline(
+        {"id": "flaky", "run": "[ $ORCH_ATTEMPT != 1 ] || exit 75"},
+        {"id": "picky", "run": "[ $ORCH_ATTEMPT = 2 ]", "feedback_loop": {"target_stage": "flaky"}},
+        {"id": "late", "run": "[ $ORCH_ATTEMPT = 2 ]"},
+    )
+    assert "picky: started, round 2\n" in repo.cli("run", "--pipeline", "own", exits=1).stderr
+    lines = repo.cli("run", "--pipeline", "own").stdout.splitlines()
+    assert [line.partition(" s   ")[2] for line in lines if "✓" in line] == ["round 2, 1 retry", "round 2", "1 retry"]
+
+
 def test_or_at_the_budget(repo):
     looping(repo, {"max_iterations": 100})
     repo.configure(budget={"max_agent_calls": 3})
