@@ -33,9 +33,9 @@ def shorten(text: str, width: int) -> str:
     return (line[:width].rstrip(_IN_A_WORD) or line[:8])[: width - 1].rstrip() + "…"
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
+def did_you_mean(word: str, known: Iterable[str], *, likeness: float = 0.7) -> str:
     """A suggestion that ends in a space, or nothing when no known word is close."""
     from difflib import get_close_matches
 
-    close = get_close_matches(word[:100].lower(), list(known), n=1, cutoff=0.7)
+    close = get_close_matches(word[:100].lower(), list(known), n=1, cutoff=likeness)
     return f'did you mean "{close[0]}"? ' if close else ""

@@ -50,9 +50,8 @@ def test_links_lead_somewhere(page):
 
 def test_every_rule_is_explained():
     source = "".join(file.read_text(encoding="utf-8") for file in Path(orch_ci.__file__).parent.glob("config/**/*.py"))
-    rules = set(
-        re.findall(r'"((?:unknown|bad|too|duplicate|missing|empty|wrong|stage|write|name|tab)-[a-z-]+)"', source)
-    )
+    kinds = "unknown|unchecked|bad|too|duplicate|missing|empty|wrong|stage|write|name|tab"
+    rules = set(re.findall(rf'"((?:{kinds})-[a-z-]+)"', source))
     explained = (ROOT / "docs/configuration.md").read_text(encoding="utf-8")
     assert len(rules) > 15
     assert [rule for rule in rules if f"`{rule}`" not in explained] == []

@@ -27,6 +27,7 @@ class Brief:
     skill: str | None
     standards: str
     goal: str
+    aims: tuple[str, ...]
     focus: str
     edits: bool
     reviews: bool

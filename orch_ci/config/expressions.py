@@ -4,6 +4,8 @@ They compare and look up. With no loops, products or methods, they end at once a
 """
 
 import ast
+import re
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -14,6 +16,9 @@ NAMES = ("task_type", "complexity", "tags", "agents", "always_include", "require
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _FUNCTIONS = ("touched", "len")
 _LONGEST = 1000
+_SOURCE = "<orch-ci expression>"
+# A word as no sentence has it: with an underscore, called, indexed, compared with =, or searched for quoted text.
+_WORD_AS_CODE = re.compile(r"""\b(?=\w*_)(\w+)|\b(\w+)(?=[(\[]|\s*[!=]?=)|['"] (?:not )?in (\w+)""")
 _ALLOWED = (
     *(ast.Expression, ast.Constant, ast.Name, ast.Load, ast.List, ast.Tuple, ast.Subscript, ast.Attribute),
     *(ast.Call, ast.BoolOp, ast.boolop, ast.UnaryOp, ast.Not, ast.USub, ast.Compare, ast.cmpop),
@@ -30,8 +35,10 @@ def parse_expression(text: str) -> ast.Expression:
         raise ExpressionError("it is empty")
     if len(text) > _LONGEST:
         raise ExpressionError(f"it is over {_LONGEST:,} characters long")
+    # Python would print its doubts about "1or 2" itself. A filter, since catch_warnings is not safe in threads.
+    warnings.filterwarnings("ignore", module=_SOURCE)
     try:
-        tree = ast.parse(f"({text}\n)", mode="eval")  # In brackets, it may run over several lines.
+        tree = ast.parse(f"({text}\n)", _SOURCE, "eval")  # In brackets, it may run over several lines.
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise ExpressionError("it is not a Python expression\nWrite ==, and, or and not as in Python.") from None
     for node in ast.walk(tree):
@@ -55,6 +62,16 @@ def _check(node: ast.AST) -> None:
             raise ExpressionError('it calls something unknown\nThe functions are touched("glob") and len(value).')
         case _ if not isinstance(node, _ALLOWED):
             raise ExpressionError(f"{type(node).__name__} is not allowed\nIt may compare, look up, add and subtract.")
+
+
+def is_prose(text: str) -> bool:
+    """Text that uses one of our names as code, even misspelt, is not prose but a faulty expression."""
+    try:
+        parse_expression(text)
+    except ExpressionError:
+        words = ("".join(groups) for groups in _WORD_AS_CODE.findall(text[:_LONGEST]))
+        return bool(text.strip()) and not any(did_you_mean(word, NAMES + _FUNCTIONS, likeness=0.8) for word in words)
+    return False
 
 
 def names_in(text: str) -> set[str]:

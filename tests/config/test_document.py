@@ -81,6 +81,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         (CLEAN.encode("cp1252"), "encoding", 3, "Save it as UTF-8"),
         ("stages:\n  - id: a\n    touches: [**/x]\n", "syntax", 3, "starts with * in quotes"),
         ("stages:\n  - id: a\n    run: echo a: b\n", "syntax", 3, 'holds ": " in quotes'),
+        (CLEAN + "    success_criteria:\n      - Coverage: 80%\n", "wrong-type", 10, 'holds ": " in quotes'),
         ("stages: !!python/object/apply:os.system [id]", "syntax", 1, "is read as a YAML tag"),
         (f"{CLEAN}---\n{CLEAN}", "syntax", 10, "a second document"),
         ("- a\n- b\n", "wrong-type", 1, "the file is a list"),

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from orch_ci.config.expressions import ExpressionError, holds, parse_expression
+from orch_ci.config.expressions import ExpressionError, holds, is_prose, parse_expression
 
 NAMES = {"task_type": "bug_fix", "agents": ["ciso"], "stage_outputs": {"plan": {"items": [1, 2], "ok": True}}}
 
@@ -46,6 +46,54 @@ def test_values(text, expected):
 def test_what_could_reach_out_or_hang_is_refused_unrun(text):
     with pytest.raises(ExpressionError):
         parse_expression(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "All tests pass",
+        "Build is green",
+        "Documented",
+        "Coverage >= 80%",
+        "critical issues = 0",
+        "all_tests_pass",
+        "Code complexity is reduced, and agents agree",
+        "No 'TODO' tags remain in the file(s) touched",
+        "get_user() returns in < 200ms",
+        "测试全部通过",
+        "Long enough. " * 100,
+    ],
+    ids=lambda text: text[:20],
+)
+def test_prose(text):
+    assert is_prose(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "stage_outputs.a.ok",
+        "stage_output.a.n > 1",
+        "stageoutputs['a']",
+        "stage_outputs.a.ok AND stage_outputs.b.ok",
+        "stage_outputs.a.text contains 'done'",
+        "taskType == 'feature'",
+        "complexity = 'low'",
+        "complexty != low",
+        "'ciso' not in agent",
+        "'a' in tags adn 'b' in tags",
+        "touchd('src/')",
+        "len(tags > 1",
+        " ",
+    ],
+)
+def test_an_expression_with_a_typo_is_no_prose(text):
+    assert not is_prose(text)
+
+
+def test_python_prints_nothing_about_an_expression(recwarn):
+    assert holds(r"2and '\d'", NAMES, bool)
+    assert not recwarn
 
 
 def test_a_comparison_that_cannot_be_made_is_an_error_and_not_false():

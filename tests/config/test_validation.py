@@ -172,6 +172,20 @@ def test_files_written_for_editor_agents_load_and_run_with_warnings(repo):
     assert repo.json("validate", "--strict", exits=6)["problems"][0]["severity"] == "error"
 
 
+def test_prose_criteria_reach_the_agent_and_the_expressions_beside_them_still_count(repo):
+    repo.agent("""cat > $NOTES/prompt; echo '{"approved": true, "gaps": 1}'""")
+    prose = ["Tests pass", "No new TODO is left"]
+    stage = {"id": "look", "agent": "ciso", "outputs": ["gaps"]}
+    repo.pipeline(stage | {"success_criteria": [*prose, "stage_outputs.gaps == 1"]})
+    task = repo.run_own()
+    assert task["warnings"] == [f'configurations/pipelines/own.yml:7: nothing checks "{prose[0]}" and "{prose[1]}"']
+    assert all(each in (repo.notes / "prompt").read_text() for each in prose)
+    repo.pipeline(stage | {"success_criteria": [*prose, "stage_outputs.gaps == 0"]})
+    assert "success_criteria is false" in repo.run_own(exits=1)["stages"][0]["summary"]
+    repo.pipeline(stage | {"success_criteria": [*prose, "stage_output.gaps == 0"]})
+    assert "own.yml:9:5: error[bad-expression]" in repo.error("run", exits=6)
+
+
 def test_other_files_in_the_folder_are_none_of_our_business(repo):
     repo.write({"configurations/nginx.yml": "\tbroken: [", "configurations/manifest.json": '{"name": "app"}'})
     assert repo.json("validate") == {"problems": []}

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from orch_ci.config.checks.references import check_globs, check_name
 from orch_ci.config.document import Document, Where
-from orch_ci.config.expressions import ExpressionError, parse_expression
+from orch_ci.config.expressions import ExpressionError, is_prose, parse_expression
 from orch_ci.config.globs import Globs, glob_fault
-from orch_ci.config.models.pipeline import CODE_CHANGES, KINDS, Pipeline, Stage
-from orch_ci.wording import did_you_mean, series
+from orch_ci.config.models.pipeline import CODE_CHANGES, KINDS, Pipeline, Stage, written_criteria
+from orch_ci.wording import did_you_mean, series, shorten
 
 ROUTE_INPUTS = ("task_id", "task_type", "pipeline", "agents", "complexity", "requires_plan", "paths", "skill")
 _GIVEN_INPUTS = {"task_description", "error_context", "route", CODE_CHANGES, *ROUTE_INPUTS}
@@ -25,6 +25,7 @@ def check_pipeline(pipeline: Pipeline, document: Document) -> None:
     stages = [(("stages", index), stage) for index, stage in enumerate(pipeline.stages) if stage.id]
     for where, stage in stages:
         _check_stage(stage, document, where)
+        _check_expressions(stage, written_criteria(document.data["stages"][where[1]]), document, where)
     if _check_ids(pipeline, document) and _check_acyclic(pipeline, document):
         for where, stage in stages:
             _check_order(pipeline, stage, document, where)
@@ -45,8 +46,17 @@ def _check_stage(stage: Stage, document: Document, where: Where) -> None:
         hint = (*where, "partition_basis")
         check_name(document, hint, "hint", stage.partition_basis, _PARTITIONS, instead="It is ignored.")
     check_globs(document, (*where, "touches"), stage.touches)
+
+
+def _check_expressions(stage: Stage, criteria: list[str], document: Document, where: Where) -> None:
+    if stage.aims:
+        what = series((f'"{shorten(aim, 40)}"' for aim in stage.aims), most=2)
+        advice = "Prose goes into the prompt." if stage.roles else "Prose is ignored in a stage with no agent."
+        message = f"nothing checks {what}\n{advice} Only an expression can fail a stage."
+        first = (*where, "success_criteria", criteria.index(stage.aims[0]))
+        document.report(first, "unchecked-criteria", message, "warning")
     expressions: list[tuple[Where, str]] = [
-        (("success_criteria", n), text) for n, text in enumerate(stage.success_criteria)
+        (("success_criteria", position), text) for position, text in enumerate(criteria) if not is_prose(text)
     ]
     if stage.condition is not None:
         expressions.append((("condition",), stage.condition))
@@ -99,10 +109,7 @@ def _check_order(pipeline: Pipeline, stage: Stage, document: Document, where: Wh
         target, place = loop.target_stage, (*where, "feedback_loop", "target_stage")
         if not target:
             document.report(place, "missing-key", 'feedback_loop has no "target_stage"\nName an earlier stage.')
-        elif check_name(document, place, "stage", target, pipeline.by_id) and target not in {
-            *earlier,
-            stage.id,
-        }:
+        elif check_name(document, place, "stage", target, pipeline.by_id) and target not in {*earlier, stage.id}:
             message = (
                 f'"{target}" does not come before "{stage.id}"\nA feedback loop goes back to a stage that it needs.'
             )

@@ -85,25 +85,17 @@ def _describe(error: ValidationError, where: Where) -> tuple[str, str]:
     match str(error.validator):
         case "enum":
             choices = [choice if isinstance(choice, str) else json.dumps(choice) for choice in wanted]
-            return (
-                "unknown-value",
-                f"{found}\n{did_you_mean(str(value), choices)}It takes {series(choices, 'or')}.",
-            )
+            return "unknown-value", f"{found}\n{did_you_mean(str(value), choices)}It takes {series(choices, 'or')}."
         case "type":
             types = [wanted] if isinstance(wanted, str) else wanted
-            return (
-                "wrong-type",
-                f"{found}\nIt takes {series(map(_TYPES.__getitem__, types), 'or')}{_how(value, types)}.",
-            )
+            takes = series(map(_TYPES.__getitem__, types), "or")
+            return "wrong-type", f"{found}\nIt takes {takes}{_how(value, types)}."
         case "maxItems":
             return "too-large", f"{_name(where)} has {len(value):,} items\nIt takes {wanted:,} at most."
         case "minItems" | "minLength":
             return "empty-value", f"{_name(where)} is empty\nFill it in, or take it out."
         case "pattern":
-            return (
-                "bad-name",
-                f"{found}\nA name has up to 100 characters, and no space, slash, # or leading dot.",
-            )
+            return "bad-name", f"{found}\nA name has up to 100 characters, and no space, slash, # or leading dot."
         case bound:
             return "out-of-range", f"{found}\nIt must be {_BOUNDS[bound]} {wanted}."
 
@@ -115,6 +107,8 @@ def _how(value: Any, types: list[str]) -> str:
         return ": take the quotes off"
     if "string" in types and isinstance(value, bool | int | float):
         return ": put it in quotes"
+    if "string" in types and isinstance(value, dict) and len(value) == 1:
+        return ': put text that holds ": " in quotes'
     return ""
 
 

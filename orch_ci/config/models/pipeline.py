@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import TopologicalSorter
+from itertools import filterfalse
 from typing import Any, Literal
 
 import msgspec
 
+from orch_ci.config.expressions import is_prose
 from orch_ci.config.models.settings import BackoffType, as_typed
 
 CODE_CHANGES = "code_changes"
@@ -71,6 +73,7 @@ class Stage:
     skill: str | None = None
     condition: str | None = None
     success_criteria: tuple[str, ...] = ()
+    aims: tuple[str, ...] = ()  # The criteria that are written as prose, which only an agent can read.
     optional: bool = False
     requires_approval: bool | Literal["always"] = False
     timeout_minutes: float = 30
@@ -138,13 +141,18 @@ class Pipeline:
         return one != other and one not in self.ancestors[other] and other not in self.ancestors[one]
 
 
+def written_criteria(stage: dict[str, Any]) -> list[str]:
+    criteria = stage.get("success_criteria", [])
+    return [criteria] if isinstance(criteria, str) else criteria
+
+
 def build_pipeline(data: dict[str, Any]) -> Pipeline:
     stages: list[dict[str, Any]] = []
     for written in data.get("stages", ()):
         stage = {"needs": [before["id"] for before in stages[-1:] if "id" in before], **written}
         stage.update({key: as_typed(stage[key]) for key in ("run", "condition") if key in stage})
-        if isinstance(stage.get("success_criteria"), str):
-            stage["success_criteria"] = [stage["success_criteria"]]
+        stage["aims"] = list(filter(is_prose, written_criteria(written)))
+        stage["success_criteria"] = list(filterfalse(is_prose, written_criteria(written)))
         if not stage.get("feedback_loop", {}).get("enabled", True):
             del stage["feedback_loop"]
         stages.append(stage)

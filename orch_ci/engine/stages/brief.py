@@ -37,6 +37,7 @@ def brief_for(attempt: Attempt, workspace: Path) -> Brief:
         skill=instructions.skill(skill_name(attempt)),
         standards=instructions.standards(task.definition.options.folder),
         goal=stage.description or f"Do the {unit.stage if unit else stage.id} stage of the task below.",
+        aims=stage.aims,
         focus=course.panel(unit.stage)[stage.id].focus if unit and panel else "",
         edits=course.edits(stage),
         reviews=course.reviews(stage),
