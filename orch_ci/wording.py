@@ -39,3 +39,14 @@ def did_you_mean(word: str, known: Iterable[str], *, likeness: float = 0.7) -> s
 
     close = get_close_matches(word[:100].lower(), list(known), n=1, cutoff=likeness)
     return f'did you mean "{close[0]}"? ' if close else ""
+
+
+def snake_case(key: str) -> str:
+    """One spelling for ``dependsOn``, ``Depends On`` and ``depends-on``."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]+", "_", key.strip()).lower()
+
+
+def means_none(text: str) -> bool:
+    """Whether this is what a model writes in the place of an empty list, and nothing more."""
+    nothing = r"none|null|false|n/a|0|-|\[\]|no(( blocking)? (issues?|concerns|findings|blockers|dependencies))?"
+    return bool(re.fullmatch(rf"({nothing})( (found|identified))?\.?", text.strip(), re.I))

@@ -1,17 +1,21 @@
 """Read a plan, and find every fault in it."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from graphlib import CycleError
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+
+from yaml import MappingNode, ScalarNode
 
 from orch_ci.config.checks.conformance import hold_to_schema
 from orch_ci.config.checks.references import check_name
 from orch_ci.config.document import Document, read_document
 from orch_ci.config.globs import Globs
-from orch_ci.config.problems import Validation
+from orch_ci.config.problems import Level, Validation
 from orch_ci.planning.plan import PLAN, Plan, PlanTask, Where, build_plan, covers, written_tasks
 from orch_ci.planning.safety import Schedule, ancestors, schedule
+from orch_ci.planning.shapes import in_one_shape
+from orch_ci.wording import shorten
 
 MOST_TASKS = 200
 _MOST_STARS = 4
@@ -28,28 +32,53 @@ class CheckedPlan:
 
 def check_plan(file: str, content: bytes, protected: Sequence[str], project: str = "") -> CheckedPlan:
     """``project`` is the folder that the plan must keep to, if any."""
-    document = read_document(file, content)
+    document = _PlanDocument(**vars(read_document(file, content)))
     _unwrap(document)
-    if document.data is not None:
-        hold_to_schema(document, "plan")
-    plan = arranged = None
-    if not _validation(document).errors:
-        plan = build_plan(document.data)
-        places = [where for where, _ in written_tasks(document.data)]
-        if _check_size(plan, document):
-            for where, task in zip(places, plan.tasks, strict=True):
-                _check_task(task, plan, document, where)
-                _check_files(task, Globs(protected), project, document, where)
-        if not _validation(document).errors and _check_acyclic(plan, document, places):
-            arranged = schedule(plan)
-            _check_parallel(plan, arranged, document, places)
-    return CheckedPlan(_validation(document), plan if arranged else None, arranged)
+    document.data = in_one_shape(document.data)
+    if not isinstance(document.data, dict):
+        if document.data is not None:
+            hold_to_schema(document, "plan")
+        return CheckedPlan(_validation(document))
+    plan = build_plan(document.data)
+    places = [where for where, _, _ in written_tasks(document.data)]
+    document.task_ids = {where: task.id for where, task in zip(places, plan.tasks, strict=True)}
+    hold_to_schema(document, "plan")
+    if _check_size(plan, document):
+        for where, task in zip(places, plan.tasks, strict=True):
+            _check_names(task, plan, document, where)
+            _check_files(task, Globs(protected), project, document, where)
+        _check_acyclic(plan, document, places)
+    if not _validation(document).ok:
+        return CheckedPlan(_validation(document))
+    arranged = schedule(plan)
+    _check_parallel(plan, arranged, document, places)
+    return CheckedPlan(_validation(document), plan, arranged)
+
+
+@dataclass
+class _PlanDocument(Document):
+    """It names the task that a fault is in, since a planner is told of faults without their lines."""
+
+    task_ids: Mapping[Where, str] = field(default_factory=dict)
+
+    def report(
+        self, where: Sequence[str | int], rule: str, message: str, level: Level = "error", *, key: bool = False
+    ) -> None:
+        name = self.task_ids.get(tuple(where[:2])) or self.task_ids.get(tuple(where[:4]))
+        super().report(where, rule, f"{shorten(name, 40)}: {message}" if name else message, level, key=key)
 
 
 def _unwrap(document: Document) -> None:
-    """A planner's whole answer, ``{"plan": ...}``, serves as the plan."""
-    if isinstance(document.data, dict) and isinstance(document.data.get(PLAN), dict):
-        document.data, document.root = document.data[PLAN], document.node((PLAN,))
+    """A planner's whole answer, ``{"plan": ...}``, serves as the plan, and so does a bare list of tasks."""
+    data = document.data
+    if isinstance(data, dict) and not data.get("tasks") and not data.get("phases"):
+        inner = (key for key, value in data.items() if key.lower().endswith(PLAN) and isinstance(value, dict | list))
+        if name := next(inner, None):
+            document.data, document.root = data[name], document.node((name,))
+    if isinstance(document.data, list) and (root := document.root):
+        is_phased = all(isinstance(each, dict) and "tasks" in each for each in document.data)
+        key = ScalarNode("", "phases" if is_phased else "tasks", root.start_mark)
+        document.data, document.root = {key.value: document.data}, MappingNode("", [(key, root)], root.start_mark)
 
 
 def _validation(document: Document) -> Validation:
@@ -59,7 +88,7 @@ def _validation(document: Document) -> Validation:
 
 
 def _check_size(plan: Plan, document: Document) -> bool:
-    if not plan.tasks:
+    if not plan.tasks and _validation(document).ok:
         document.report(
             (), "missing-key", 'the plan has no task\nList them under "tasks", each with an id and a title.'
         )
@@ -68,10 +97,10 @@ def _check_size(plan: Plan, document: Document) -> bool:
     return 0 < len(plan.tasks) <= MOST_TASKS
 
 
-def _check_task(task: PlanTask, plan: Plan, document: Document, where: Where) -> None:
-    if plan.by_id[task.id] is not task:
+def _check_names(task: PlanTask, plan: Plan, document: Document, where: Where) -> None:
+    if task.id and plan.by_id[task.id] is not task:
         times = Counter(each.id for each in plan.tasks)[task.id]
-        document.report((*where, "id"), "duplicate-task", f'{times} tasks are called "{task.id}"\nRename all but one.')
+        document.report((*where, "id"), "duplicate-task", f"{times} tasks have this id\nRename all but one.")
     for name in task.dependencies:
         check_name(document, (*where, "dependencies"), "task", name, plan.by_id)
     for name in task.parallelizable_with:
@@ -90,17 +119,21 @@ def _check_files(task: PlanTask, protected: Globs, project: str, document: Docum
             fault = "is protected, so no agent may edit it\nLeave it out, for a person to change."
         else:
             continue
-        document.report(where, "bad-path", f'"{path}" in {task.id} {fault}')
+        document.report(where, "bad-path", f'"{path}" {fault}')
 
 
-def _check_acyclic(plan: Plan, document: Document, places: list[Where]) -> bool:
-    try:
-        return bool(ancestors(plan))
-    except CycleError as error:
-        cycle = error.args[1][::-1]
-        where = (*places[list(plan.by_id).index(cycle[0])], "dependencies")
-        document.report(where, "cycle", f"tasks wait for each other: {' needs '.join(cycle)}\nDrop one dependency.")
-        return False
+def _check_acyclic(plan: Plan, document: Document, places: list[Where]) -> None:
+    """Each cycle is taken out once it is reported, so that the next shows."""
+    needs = {task.id: task.dependencies for task in plan.tasks}
+    place_of = {task.id: where for where, task in zip(places, plan.tasks, strict=True)}
+    while True:
+        try:
+            return TopologicalSorter(needs).prepare()
+        except CycleError as error:
+            cycle = error.args[1][::-1]
+        message = f"tasks wait for each other: {' needs '.join(cycle)}\nDrop one dependency."
+        document.report((*place_of[cycle[0]], "dependencies"), "cycle", message)
+        needs = {name: each for name, each in needs.items() if name not in cycle}
 
 
 def _check_parallel(plan: Plan, arranged: Schedule, document: Document, places: list[Where]) -> None:
@@ -111,5 +144,5 @@ def _check_parallel(plan: Plan, arranged: Schedule, document: Document, places: 
     for where, task in zip(places, plan.tasks, strict=True):
         for name in task.parallelizable_with:
             if reason := reasons.get(frozenset((task.id, name))):
-                message = f"{task.id} cannot run beside {name}: {reason}\nThey go in turn."
+                message = f"it cannot run beside {name}: {reason}\nThey go in turn."
                 document.report((*where, "parallelizable_with"), "not-parallel", message, "warning")

@@ -1,21 +1,18 @@
 """A plan: small tasks, the files that each writes, and what each needs first."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
-from posixpath import normpath
 from typing import Any
 
 import msgspec
 
+from orch_ci.planning.shapes import ids
+from orch_ci.wording import means_none
+
 PLAN = "plan"  # The name of the output that holds one.
 Where = tuple[str | int, ...]
-_OTHER_NAMES = {"depends_on": "dependencies", "files": "touches", "description": "user_story"}
-_OF_A_PHASE = ("id", "name", "dependencies", "depends_on")
-_LISTS = ("acceptance_criteria", "dependencies", "parallelizable_with")
-_PATH_LISTS = ("files_to_create", "files_to_modify", "test_files", "touches")
 
 
 @dataclass(frozen=True)
@@ -51,37 +48,35 @@ class Plan:
         return {task.id: task for task in self.tasks}
 
 
-def written_tasks(data: dict[str, Any]) -> Iterator[tuple[Where, dict[str, Any]]]:
-    """Each task of a plan that fits the schema, and where it stands."""
-    for index, task in enumerate(data.get("tasks", ())):
-        yield ("tasks", index), task
-    for number, phase in enumerate(data.get("phases", ())):
-        for index, task in enumerate(phase.get("tasks", ())):
-            yield ("phases", number, "tasks", index), task
+def written_tasks(data: dict[str, Any]) -> Iterator[tuple[Where, dict[str, Any], dict[str, Any]]]:
+    """Each task of a plan in the schema's shape: where it stands, the task, and its phase if it has one."""
+    for where, task in _entries(data, "tasks"):
+        yield where, task, {}
+    for place, phase in _entries(data, "phases"):
+        for where, task in _entries(phase, "tasks"):
+            yield (*place, *where), task, phase
 
 
 def build_plan(data: dict[str, Any]) -> Plan:
-    phases = [
-        _in_one_spelling({key: phase[key] for key in _OF_A_PHASE if key in phase}) for phase in data.get("phases", ())
-    ]
-    placed = [
-        (phases[int(where[1])] if where[2:] else {}, _in_one_spelling(task)) for where, task in written_tasks(data)
-    ]
+    """Even from one with faults, so that one pass finds them all. A key that is missing is empty."""
+    written = [({"id": "", "title": "", **task}, phase) for _, task, phase in written_tasks(data)]
     members: dict[str, list[str]] = {}  # To need a phase is to need each of its tasks.
-    for phase, task in placed:
+    for task, phase in written:
         for name in {phase[key] for key in ("id", "name") if key in phase}:
             members.setdefault(name, []).append(task["id"])
-    tasks, ids = [], {task["id"] for _, task in placed}
-    for phase, task in placed:
-        own = (
-            each
-            for name in task.get("dependencies", ())
-            for each in ([name] if name in ids else members.get(name, _listed(name)))
-        )
-        inherited = (each for name in phase.get("dependencies", ()) for each in members.get(name, _listed(name)))
-        tasks.append({**task, "dependencies": list(dict.fromkeys([*own, *inherited]))})
-    notes = {key: _prose(data.get(key, "")) for key in ("overview", "architecture_notes")}
-    return msgspec.convert({**notes, "tasks": tasks}, Plan)
+    by_title, by_id = ({task[key]: [task["id"]] for task, _ in written} for key in ("title", "id"))
+    for_tasks, for_phases = by_title | members | by_id, by_id | members  # Numbered from 1, both have a "1".
+    graph = data["dependencies"] if isinstance(data.get("dependencies"), dict) else {}  # Set apart from the tasks.
+
+    def needs(task: dict[str, Any], phase: dict[str, Any]) -> list[str]:
+        own = _meant([*task["dependencies"], *ids(graph.get(task["id"]))], for_tasks)
+        return list(dict.fromkeys([*own, *_meant(phase.get("dependencies", ()), for_phases)]))
+
+    tasks = [
+        {**task, "dependencies": needs(task, phase), "destructive": bool(task.get("destructive"))}
+        for task, phase in written
+    ]
+    return msgspec.convert({**data, "tasks": tasks}, Plan)
 
 
 def covers(written: str, path: str) -> bool:
@@ -90,27 +85,13 @@ def covers(written: str, path: str) -> bool:
     return any(fnmatchcase(path.casefold(), each) for each in (pattern, f"{pattern}/*"))
 
 
-def _in_one_spelling(task: dict[str, Any]) -> dict[str, Any]:
-    lists: dict[str, list[str]] = {}
-    spelled = {}
-    for key, value in sorted(task.items(), key=lambda item: item[0] not in _OTHER_NAMES):
-        name = _OTHER_NAMES.get(key, key)
-        if name in _LISTS or name in _PATH_LISTS:
-            items = map(str, value if isinstance(value, list) else [value])
-            lists.setdefault(name, []).extend(map(_path if name in _PATH_LISTS else str, filter(str.strip, items)))
-        else:
-            spelled[name] = value if name == "destructive" else _prose(value)
-    return {**spelled, **{name: list(dict.fromkeys(items)) for name, items in lists.items()}}
+def _entries(holder: dict[str, Any], key: str) -> Iterator[tuple[Where, dict[str, Any]]]:
+    entries = holder[key] if isinstance(holder.get(key), list) else []
+    return (((key, index), entry) for index, entry in enumerate(entries) if isinstance(entry, dict))
 
 
-def _path(written: str) -> str:
-    """Planners put it in backticks, or add a remark such as "(new)"."""
-    return normpath(re.sub(r" \([^()/]*\)$", "", written.strip()).strip("`").replace("\\", "/"))
-
-
-def _listed(names: str) -> list[str]:
-    return [name for name in map(str.strip, names.split(",")) if name.lower() not in ("", "none")]
-
-
-def _prose(value: object) -> str:
-    return "\n".join(map(str, value)) if isinstance(value, list) else str(value)
+def _meant(names: Iterable[str], known: Mapping[str, list[str]]) -> Iterator[str]:
+    """The ids that these names stand for. One that is not known may be several, with commas between them."""
+    for name in names:
+        for part in [name] if name in known else map(str.strip, name.split(",")):
+            yield from known.get(part, [part] if part and not means_none(part) else [])

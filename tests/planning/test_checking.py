@@ -58,6 +58,32 @@ def test_a_fault_is_named(tasks, rule):
     assert (result.plan, [problem.rule for problem in result.validation.errors]) == (None, [rule])
 
 
+def test_one_pass_finds_every_fault_and_names_its_task():
+    result = checked(
+        {"id": "a", "files_to_create": ["1", "2", "3", "../4"], "dependencies": ["b", "z"]},
+        task("b", dependencies=["a"], destructive="perhaps"),
+        task("c", dependencies=["c"]),
+        {"title": "No id"},
+        "Tidy up",
+    )
+    assert sorted((each.rule, each.message.split()[0]) for each in result.validation.errors) == [
+        ("bad-path", "a:"),
+        ("cycle", "a:"),
+        ("cycle", "c:"),
+        ("missing-key", "a:"),
+        ("missing-key", "item"),
+        ("too-large", "a:"),
+        ("unknown-task", "a:"),
+        ("wrong-type", "b:"),
+        ("wrong-type", "item"),
+    ]
+
+
+def test_a_fault_in_a_bare_list_has_its_line():
+    (fault,) = check_plan("plan.json", b'[\n{"id": 1, "title": "A"},\n{"id": 2}]', []).validation.problems
+    assert fault.line == 3
+
+
 def test_to_need_a_phase_is_to_need_its_tasks():
     phases = [
         {"id": "P1", "tasks": [task("a", dependencies=["none"]), task("b")]},

@@ -12,7 +12,9 @@ from orch_ci.wording import count
 
 def with_checked_plan(attempt: Attempt, outcome: Outcome) -> Outcome:
     """A faulty plan is asked for again, like any reply that cannot be used."""
-    written = json.dumps(outcome.outputs[PLAN], ensure_ascii=False).encode()
+    given = outcome.outputs[PLAN]
+    is_json = isinstance(given, str) and given.lstrip().startswith(("{", "["))  # Models escape an object into a string.
+    written = (given if is_json else json.dumps(given, ensure_ascii=False)).encode()
     protected, project = attempt.project.settings.protected_paths, attempt.task.definition.options.folder
     checked = check_plan("plan.json", written, protected, project)
     if checked.plan:
