@@ -13,7 +13,8 @@ from orch_ci.engine.project import Project
 from orch_ci.engine.tasks.results import TaskResult
 from orch_ci.markup import render
 from orch_ci.outcomes import Finding
-from orch_ci.report.graph import shown_stages, stage_graph
+from orch_ci.report.graph import stage_graph
+from orch_ci.report.tasks import shown_stages
 from orch_ci.routing.route import Route
 
 _COMMENT_BYTES, _SUMMARY_BYTES = 65_000, 1_000_000
@@ -92,7 +93,7 @@ def _details(situation: Situation, task: TaskResult, record: str | None, most_by
     context = {
         **vars(situation),
         "task": task,
-        "stages": shown_stages(task),
+        "stages": shown_stages(task.stages),
         "findings": _merged(task.findings),
         "warnings": [each for each in task.warnings if not each.endswith((" finding", " findings"))],
         "record": record,

@@ -52,10 +52,7 @@ class Boundary(click.Group):
             _fail(error, args)
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            _fail(
-                UnavailableError(f"{place}{error.strerror or error}. Put that right, then run this again."),
-                args,
-            )
+            _fail(UnavailableError(f"{place}{error.strerror or error}. Put that right, then run this again."), args)
         except (_Signalled, click.Abort) as stop:
             _fail(_InterruptedError(stop.args[0] if stop.args else signal.SIGINT), args)
 
@@ -71,11 +68,7 @@ class _InterruptedError(OrchError):
 def _signals() -> list[signal.Signals]:
     """Those that ask us to stop. Windows has no SIGHUP, and under nohup it asks nothing."""
     hangup = getattr(signal, "SIGHUP", None)
-    return [
-        signal.SIGINT,
-        signal.SIGTERM,
-        *([hangup] if hangup and signal.getsignal(hangup) != signal.SIG_IGN else []),
-    ]
+    return [signal.SIGINT, signal.SIGTERM, *([hangup] if hangup and signal.getsignal(hangup) != signal.SIG_IGN else [])]
 
 
 def _unwind(number: int, _frame: object) -> None:

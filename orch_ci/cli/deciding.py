@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from orch_ci.cli import completion
-from orch_ci.cli.options import common_options, emit
+from orch_ci.cli.options import common_options
+from orch_ci.cli.output import emit
 from orch_ci.cli.pushing import push_option, workspace_to_record
 from orch_ci.engine.desk import Desk
 from orch_ci.engine.tasks.decisions import Decision

@@ -7,7 +7,8 @@ import msgspec
 
 from orch_ci.ci.action import Outcome
 from orch_ci.ci.github.api import ACTIONS_BOT
-from orch_ci.cli.options import Command, common_options, emit, stacked
+from orch_ci.cli.options import Command, common_options, stacked
+from orch_ci.cli.output import emit
 from orch_ci.cli.pushing import push_option
 from orch_ci.engine.tasks.results import TaskResult
 from orch_ci.report.annotations import github_annotations, sarif

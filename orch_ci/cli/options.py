@@ -1,14 +1,10 @@
-"""The options that every command has, and printing a result in the format that they ask for."""
+"""The options that every command has."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
-import msgspec
-
-if TYPE_CHECKING:
-    from orch_ci.outcomes import Finding
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -41,22 +37,3 @@ def _options(*formats: str) -> Callable[[Command], Command]:
         click.option("--config", metavar="DIR", type=click.Path(path_type=Path), help=about),
         click.option("--format", "output", type=click.Choice(formats), default="text", help="How to print."),
     )
-
-
-def emit(output: str, data: object, text: Callable[[], str]) -> None:
-    # Bytes, since JSON is UTF-8 whatever the console's encoding is.
-    # The escape reads the same, and is no command to GitHub's runner.
-    click.echo(
-        msgspec.json.format(msgspec.json.encode(data)).replace(b"##[", rb"#\u0023[") if output == "json" else text()
-    )
-
-
-def emit_findings(output: str, data: object, text: Callable[[], str], findings: Sequence["Finding"]) -> None:
-    from orch_ci.report.annotations import github_annotations, sarif
-
-    if output == "sarif":
-        emit("json", sarif(findings), text)
-    elif output == "github":
-        click.echo(github_annotations(findings).encode(errors="replace"))
-    else:
-        emit(output, data, text)

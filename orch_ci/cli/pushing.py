@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from orch_ci.cli.options import Command
+from orch_ci.cli.output import warn
 from orch_ci.engine.workspace import Workspace, open_workspace
-from orch_ci.wording import printable
 
 
 def push_option(command: Command) -> Command:
@@ -18,7 +18,3 @@ def push_option(command: Command) -> Command:
 def workspace_to_record(config: Path | None, push: bool, *, to_read: bool = False) -> AbstractContextManager[Workspace]:
     """Print the result inside the block: a push that failed is raised on leaving it."""
     return open_workspace(Path.cwd(), config, to_read=to_read, push=push, warn=warn)
-
-
-def warn(warning: str) -> None:
-    click.echo(printable(f"warning: {warning}"), err=True)

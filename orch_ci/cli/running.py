@@ -1,13 +1,16 @@
 """What the commands that run a task share: the progress display, the questions, and the report."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
 from orch_ci.cli import completion
-from orch_ci.cli.options import Command, emit_findings, finding_options, stacked
+from orch_ci.cli.options import Command, finding_options, stacked
+from orch_ci.cli.output import emit_findings
 from orch_ci.cli.pushing import push_option, workspace_to_record
 from orch_ci.engine.desk import Desk
 from orch_ci.engine.scheduling.audience import Person
@@ -19,7 +22,7 @@ from orch_ci.report.progress import LogProgress, show_progress
 from orch_ci.report.tasks import task_findings, task_text
 from orch_ci.system.environment import in_ci
 
-EXIT_CODES = {"success": 0, "waiting": 3}
+_EXIT_CODES = {"success": 0, "waiting": 3}
 
 
 def running_options(command: Command) -> Command:
@@ -44,12 +47,23 @@ def mode_of(autonomous: bool) -> Mode:
     return "afk" if autonomous or in_ci() else "hitl"
 
 
-def run_and_report(job: Callable[[Desk], TaskResult], push: bool, jobs: int, config: Path | None, output: str) -> int:
-    with workspace_to_record(config, push) as workspace:
-        with show_progress() as progress:
-            task = job(Desk(workspace, Runner(jobs, progress, _person(progress))))
-        emit_task(output, task, task_text)
-        return EXIT_CODES.get(task.state, 1)
+@dataclass(frozen=True)
+class Run:
+    desk: Desk
+    progress: LogProgress
+    output: str
+
+    def report(self, task: TaskResult, unit_state: str | None = None) -> int:
+        """Print the task, and give the exit code: the task's, or that of the one unit which was run."""
+        self.progress.pause()
+        emit_task(self.output, task, task_text)
+        return _EXIT_CODES.get(unit_state or task.state, 1)
+
+
+@contextmanager
+def running(push: bool, jobs: int, config: Path | None, output: str) -> Iterator[Run]:
+    with workspace_to_record(config, push) as workspace, show_progress() as progress:
+        yield Run(Desk(workspace, Runner(jobs, progress, _person(progress))), progress, output)
 
 
 def _person(progress: LogProgress) -> Person | None:

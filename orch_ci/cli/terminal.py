@@ -38,16 +38,18 @@ class Terminal:
         reviews = [each for each in task.stages if "approved" in each.outputs and each.agent]
         if len({each.outputs["approved"] for each in reviews}) > 1:
             _side_by_side(reviews)
-        verb = (
-            "did not approve"
-            if "approved" in stage.outputs
-            else "timed out"
-            if stage.error_kind == "timeout"
-            else "failed"
+        question, answers = (
+            paint(f"{stage.id} {_what_it_did(stage)}. What now?"),
+            click.Choice(choices, case_sensitive=False),
         )
-        question, answers = paint(f"{stage.id} {verb}. What now?"), click.Choice(choices, case_sensitive=False)
         remedy: Remedy = click.prompt(question, type=answers, err=True)
         return remedy
+
+
+def _what_it_did(stage: StageResult) -> str:
+    if "approved" in stage.outputs:
+        return "did not approve"
+    return "timed out" if stage.error_kind == "timeout" else "failed"
 
 
 def _point(issue: Any) -> str:

@@ -62,11 +62,17 @@ def label(path: Path) -> str:
     return absolute.relative_to(Path.cwd()).as_posix() if absolute.is_relative_to(Path.cwd()) else str(absolute)
 
 
-def configuration_folder(root: Path, given: Path | None) -> Path:
+def chosen_folder(given: Path | None) -> Path | None:
+    """The folder that ``--config`` or the environment names in place of the repository's. It need not exist."""
     chosen = given or os.environ.get("ORCH_CI_CONFIG")
-    if chosen and not Path(chosen).is_dir():
+    return Path(chosen) if chosen else None
+
+
+def configuration_folder(root: Path, given: Path | None) -> Path:
+    chosen = chosen_folder(given)
+    if chosen and not chosen.is_dir():
         raise InvalidInputError(f"{chosen} is not a folder. Give --config or ORCH_CI_CONFIG one that exists.")
-    return Path(chosen).resolve() if chosen else root / FOLDER
+    return chosen.resolve() if chosen else root / FOLDER
 
 
 def folder_files(folder: Path) -> list[SourceFile]:

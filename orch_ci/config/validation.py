@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from orch_ci.config.configuration import read_configuration
+from orch_ci.config.configuration import Configuration, read_configuration
 from orch_ci.config.document import read_document
 from orch_ci.config.files import Kind, SourceFile, configuration_folder, folder_files, kind_of, label, read_bounded
 from orch_ci.config.problems import Validation
@@ -25,6 +25,13 @@ def find_configuration(directory: Path, config: Path | None) -> Path:
         return configuration_folder(Repository.find(directory).root, config)
     except NoRepositoryError:
         return configuration_folder(directory, config)
+
+
+def valid_configuration(directory: Path, config: Path | None) -> Configuration:
+    """For a command that needs no repository and no record."""
+    configuration, validation = read_configuration(folder_files(find_configuration(directory, config)))
+    validation.require_ok()
+    return configuration
 
 
 def validate_files(folder: Path, paths: Sequence[Path] = (), *, strict: bool = False) -> Validation:

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from orch_ci.agents.instructions import Instructions
 from orch_ci.config.configuration import Configuration, read_configuration
-from orch_ci.config.files import SourceFile, configuration_folder, folder_files, label
+from orch_ci.config.files import SourceFile, chosen_folder, configuration_folder, folder_files, label
 from orch_ci.config.models.settings import Settings
 from orch_ci.config.problems import Validation
 from orch_ci.engine.local import LocalFiles
@@ -132,7 +132,7 @@ def open_project(
 
 def _as_named(root: Path, config: Path | None) -> Path | None:
     """A folder in the repository by its name alone, since a proposal may have removed it or made it a link."""
-    given = config or os.environ.get("ORCH_CI_CONFIG")
+    given = chosen_folder(config)
     named = Path(os.path.normpath(Path.cwd() / given)) if given else None
     return named if named and named.is_relative_to(root) else None
 

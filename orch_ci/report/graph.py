@@ -2,8 +2,8 @@
 
 import re
 
-from orch_ci.engine.scheduling.readiness import ALREADY_MADE
 from orch_ci.engine.tasks.results import StageResult, TaskResult
+from orch_ci.report.tasks import shown_stages
 from orch_ci.wording import shorten
 
 _MOST_NODES, _MOST_EDGES = 100, 400  # GitHub draws no more than 500 edges, and nobody reads that many.
@@ -18,13 +18,9 @@ _LOOKS = {
 _BY_STATE = {"success": "passed", "failed": "failed", "running": "open", "retrying": "open", "waiting": "open"}
 
 
-def shown_stages(task: TaskResult) -> list[StageResult]:
-    return [stage for stage in task.stages if stage.summary != ALREADY_MADE]
-
-
 def stage_graph(task: TaskResult) -> str | None:
     """Stages that need no other hang on a first node, which is the pipeline."""
-    stages = shown_stages(task)
+    stages = shown_stages(task.stages)
     nodes = {stage.id: f"s{number}" for number, stage in enumerate(stages)}
     edges = [
         f"  {source} --> {nodes[stage.id]}"

@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING
 import click
 
 from orch_ci.engine.scheduling.audience import Watcher
-from orch_ci.engine.scheduling.readiness import ALREADY_MADE
 from orch_ci.engine.tasks.results import StageResult, TaskResult
 from orch_ci.report.style import paint
-from orch_ci.report.tasks import heading, refuses, repeats, stage_label, stage_line
+from orch_ci.report.tasks import heading, refuses, repeats, shown_stages, stage_label, stage_line
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -83,7 +82,7 @@ class LiveProgress(LogProgress):
     def _draw(self) -> "RenderableType":
         from rich.text import Text
 
-        stages = [stage for stage in list(self._stages.values()) if stage.summary != ALREADY_MADE]
+        stages = shown_stages(list(self._stages.values()))
         room = max(1, shutil.get_terminal_size().lines - 5)
         active = next((at for at, stage in enumerate(stages) if stage.state not in ("success", "skipped")), len(stages))
         first = max(0, min(active, len(stages) - room))

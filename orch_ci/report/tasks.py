@@ -34,6 +34,11 @@ def heading(task: TaskResult) -> str:
     return "\n".join([" · ".join(filter(None, [paint(task.task_id, "bold"), ", ".join(size)])), route_line(task)])
 
 
+def shown_stages(stages: Iterable[StageResult]) -> list[StageResult]:
+    """Without those that would have made the change, which nobody expects to run."""
+    return [stage for stage in stages if stage.summary != ALREADY_MADE]
+
+
 def stage_label(stage: StageResult) -> str:
     who = ", ".join(filter(None, [None if stage.id.rpartition("#")[2] == stage.agent else stage.agent, stage.backend]))
     return f"{stage.id} ({who})" if who else stage.id
@@ -90,7 +95,7 @@ def _joined(sections: Iterable[list[str]]) -> str:
 
 
 def _own_sections(task: TaskResult, whole: bool) -> list[list[str]]:
-    stages = [stage for stage in task.stages if whole or stage.summary != ALREADY_MADE]
+    stages = task.stages if whole else shown_stages(task.stages)
     width = max((len(stage_label(stage)) for stage in stages), default=0)
     of_stages = {f"{stage.id}: {stage.warning}" for stage in task.stages}
     return [

@@ -6,9 +6,7 @@ import click
 import msgspec
 
 from orch_ci.cli.options import common_options
-from orch_ci.config.configuration import read_configuration
-from orch_ci.config.files import folder_files
-from orch_ci.config.validation import find_configuration
+from orch_ci.config.validation import valid_configuration
 from orch_ci.errors import InvalidInputError
 from orch_ci.git.change import Commit, commits_of
 from orch_ci.git.log import list_log
@@ -34,9 +32,7 @@ def command(log: str | None, jsonl: str | None, config: Path | None, output: str
     """
     if bool(log) == bool(jsonl):
         raise click.UsageError("Give either --log RANGE or --jsonl FILE.")
-    configuration, validation = read_configuration(folder_files(find_configuration(Path.cwd(), config)))
-    validation.require_ok()
-    classify = commit_classifier(configuration)
+    classify = commit_classifier(valid_configuration(Path.cwd(), config))
 
     def line(commit: Commit) -> bytes:
         return msgspec.json.encode(classify(commit)) + b"\n"

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from orch_ci.cli.options import common_options, emit
+from orch_ci.cli.options import common_options
+from orch_ci.cli.output import emit
 from orch_ci.diagnosis import diagnose
 from orch_ci.report.diagnosis import diagnosis_text
 

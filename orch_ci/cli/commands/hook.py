@@ -3,7 +3,8 @@ from pathlib import Path
 
 import click
 
-from orch_ci.cli.options import common_options, emit
+from orch_ci.cli.options import common_options
+from orch_ci.cli.output import emit
 from orch_ci.errors import InvalidConfigurationError
 from orch_ci.git.repository import Repository
 from orch_ci.report.hooks import installed_text, push_text

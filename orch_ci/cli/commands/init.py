@@ -1,4 +1,3 @@
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -6,8 +5,9 @@ import click
 
 from orch_ci.agents.team import starter_team
 from orch_ci.ci.workflows import installed_action, reminders, starter_workflows
-from orch_ci.cli.options import common_options, emit
-from orch_ci.config.files import FOLDER
+from orch_ci.cli.options import common_options
+from orch_ci.cli.output import emit
+from orch_ci.config.files import FOLDER, chosen_folder
 from orch_ci.config.starter import write_starter
 from orch_ci.errors import UsageError
 from orch_ci.git.repository import Repository
@@ -35,7 +35,7 @@ def command(
     repository = Repository.find(Path.cwd())
     root, address = repository.root, action or installed_action()
     others = (starter_workflows(address) if github else {}) | (starter_team(root) if team else {})
-    started = write_starter(root, config or Path(os.environ.get("ORCH_CI_CONFIG") or root / FOLDER), others, full=full)
+    started = write_starter(root, chosen_folder(config) or root / FOLDER, others, full=full)
     steps = ["Read the commands in the settings, then try: orch-ci run"]
     if hooks:
         installed = install_hooks(repository)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from orch_ci.cli.options import common_options, emit
+from orch_ci.cli.options import common_options
+from orch_ci.cli.output import emit
 from orch_ci.config.files import label
 from orch_ci.config.models.commit_model import bundled_model, write_model
 from orch_ci.config.validation import find_configuration

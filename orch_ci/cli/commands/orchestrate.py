@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from orch_ci.cli.running import manner_options, mode_of, run_and_report, running_options
+from orch_ci.cli.running import manner_options, mode_of, running, running_options
 from orch_ci.engine.tasks.definition import Options
 
 
@@ -21,4 +21,5 @@ def command(project: str | None, backend: str | None, autonomous: bool, strict: 
     orch-ci orchestrate --autonomous --project billing
     """
     options = Options(mode_of(autonomous), backend, strict=strict, project=project and project.rstrip("/"))
-    return run_and_report(lambda desk: desk.orchestrate(options, fresh=fresh), **how)
+    with running(**how) as run:
+        return run.report(run.desk.orchestrate(options, fresh=fresh))

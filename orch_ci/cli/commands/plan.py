@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from orch_ci.cli.options import common_options, emit
-from orch_ci.config.configuration import read_configuration
-from orch_ci.config.files import folder_files, label, read_bounded
-from orch_ci.config.validation import find_configuration
+from orch_ci.cli.options import common_options
+from orch_ci.cli.output import emit
+from orch_ci.config.files import label, read_bounded
+from orch_ci.config.validation import valid_configuration
 from orch_ci.errors import InvalidInputError
 from orch_ci.planning.checking import check_plan
 from orch_ci.planning.overview import overview
@@ -30,8 +30,7 @@ def check(file: Path, config: Path | None, output: str) -> int:
     \b
     orch-ci plan check plan.json
     """
-    configuration, validation = read_configuration(folder_files(find_configuration(Path.cwd(), config)))
-    validation.require_ok()
+    configuration = valid_configuration(Path.cwd(), config)
     checked = check_plan(label(file), read_bounded(file), configuration.settings.protected_paths)
     shown = overview(checked, configuration.skills)
     emit(output, shown, lambda: plan_text(shown, checked.validation))

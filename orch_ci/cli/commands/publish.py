@@ -6,7 +6,7 @@ from orch_ci.ci.action import Action
 from orch_ci.ci.inputs import Inputs
 from orch_ci.cli import completion
 from orch_ci.cli.github_options import github_options, show_outcome
-from orch_ci.cli.pushing import warn
+from orch_ci.cli.output import warn
 
 
 @click.command("publish")

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from orch_ci.cli.options import common_options, emit
+from orch_ci.cli.options import common_options
+from orch_ci.cli.output import emit, warn
 from orch_ci.engine.workspace import Workspace, open_workspace
 from orch_ci.report.html.entries import Entry, read_entries
 from orch_ci.report.html.figures import figures
@@ -39,7 +40,7 @@ def command(file: Path | None, days: int | None, config: Path | None, output: st
         name = (workspace.home or workspace.directory).name
         entries, damage = _read(workspace, now - timedelta(days=days) if days else None)
     for each in damage:
-        click.echo(f"warning: {each}", err=True)
+        warn(each)
     counted = figures(entries)
     if file or output == "text":
         page = html_page(name, entries, counted, damage, now).encode(errors="replace")

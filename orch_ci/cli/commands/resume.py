@@ -3,9 +3,7 @@ from typing import Any
 import click
 
 from orch_ci.cli import completion
-from orch_ci.cli.running import EXIT_CODES, run_and_report, running_options
-from orch_ci.engine.desk import Desk
-from orch_ci.engine.tasks.results import TaskResult
+from orch_ci.cli.running import running, running_options
 
 
 @click.command("resume")
@@ -21,14 +19,7 @@ def command(task_id: str, only: str | None, **how: Any) -> int:
     orch-ci resume k3f9a2
     orch-ci resume k3f9a2 --only tests --push
     """
-    if only is None:
-        return run_and_report(lambda desk: desk.resume(task_id), **how)
-    state = ""
-
-    def run_unit(desk: Desk) -> TaskResult:
-        nonlocal state
-        task, state = desk.resume_unit(task_id, only)
-        return task
-
-    run_and_report(run_unit, **how)
-    return EXIT_CODES.get(state, 1)
+    with running(**how) as run:
+        if only is None:
+            return run.report(run.desk.resume(task_id))
+        return run.report(*run.desk.resume_unit(task_id, only))

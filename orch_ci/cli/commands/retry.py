@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from orch_ci.cli import completion
-from orch_ci.cli.running import run_and_report, running_options
+from orch_ci.cli.running import running, running_options
 
 
 @click.command("retry")
@@ -17,4 +17,5 @@ def command(task_id: str, **how: Any) -> int:
     \b
     orch-ci retry k3f9a2
     """
-    return run_and_report(lambda desk: desk.retry(task_id), **how)
+    with running(**how) as run:
+        return run.report(run.desk.retry(task_id))

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from orch_ci.cli.options import emit, route_options
+from orch_ci.cli.options import route_options
+from orch_ci.cli.output import emit
 from orch_ci.cli.work_options import read_order, work_options
 from orch_ci.engine.intake.orders import route_order, whole_route
 from orch_ci.engine.workspace import open_workspace

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from orch_ci.cli.pushing import workspace_to_record
-from orch_ci.cli.running import emit_task, manner_options, mode_of, run_and_report, running_options
+from orch_ci.cli.running import emit_task, manner_options, mode_of, running, running_options
 from orch_ci.cli.work_options import read_order, work_options
 from orch_ci.engine.desk import Desk
 from orch_ci.engine.tasks.definition import Options
@@ -52,5 +52,6 @@ def command(
         with workspace_to_record(config, push) as workspace:
             emit_task(output, Desk(workspace).defer(order, options, fresh=fresh), task_text)
     else:
-        return run_and_report(lambda desk: desk.run(order, options, fresh=fresh), push, jobs, config, output)
+        with running(push, jobs, config, output) as run:
+            return run.report(run.desk.run(order, options, fresh=fresh))
     return 0

@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from orch_ci.cli import completion
-from orch_ci.cli.options import emit, finding_options
+from orch_ci.cli.options import finding_options
+from orch_ci.cli.output import emit
 from orch_ci.cli.running import emit_task
 from orch_ci.engine.desk import Desk
 from orch_ci.engine.tasks.journal import Journal

@@ -5,11 +5,10 @@ import click
 from msgspec.structs import replace
 
 from orch_ci.cli import completion
-from orch_ci.cli.options import common_options, emit
-from orch_ci.config.configuration import read_configuration
-from orch_ci.config.files import folder_files
+from orch_ci.cli.options import common_options
+from orch_ci.cli.output import emit
 from orch_ci.config.models.skills import SkillRules
-from orch_ci.config.validation import find_configuration
+from orch_ci.config.validation import valid_configuration
 from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.workspace import open_workspace
 from orch_ci.errors import UsageError
@@ -50,18 +49,14 @@ def command(
     described = SkillQuery(f"{title}\n{description}".strip(), category, task_type, labels)
     if task_id and described != SkillQuery():
         raise UsageError("Give a task's id or describe a task, not both.")
-    query, rules = _recorded(task_id, config) if task_id else (described, _rules(config))
+    query, rules = (
+        _recorded(task_id, config) if task_id else (described, valid_configuration(Path.cwd(), config).skills)
+    )
     choice = choose_skill(replace(query, override=skill or query.override), rules)
     if explain or os.environ.get("SKILL_DISPATCH_DEBUG") == "1":
         click.echo("\n".join(skill_trace(choice)), err=True)
     emit(output, {"skill": choice.skill, "strategy": choice.strategy}, lambda: choice.skill)
     return 1 if choice.strategy == "default" else 0
-
-
-def _rules(config: Path | None) -> SkillRules:
-    configuration, validation = read_configuration(folder_files(find_configuration(Path.cwd(), config)))
-    validation.require_ok()
-    return configuration.skills
 
 
 def _recorded(given: str, config: Path | None) -> tuple[SkillQuery, SkillRules]:

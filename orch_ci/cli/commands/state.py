@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from orch_ci.cli import completion
-from orch_ci.cli.options import common_options, emit
+from orch_ci.cli.options import common_options
+from orch_ci.cli.output import emit
 from orch_ci.cli.pushing import push_option
 from orch_ci.engine.project import open_project
 from orch_ci.engine.upkeep import archive, exchange, pruning, verification

@@ -5,7 +5,8 @@ from typing import get_args
 
 import click
 
-from orch_ci.cli.options import common_options, emit
+from orch_ci.cli.options import common_options
+from orch_ci.cli.output import emit, warn
 from orch_ci.engine.tasks.listing import TaskRow, list_tasks
 from orch_ci.engine.tasks.states import TaskState
 from orch_ci.engine.workspace import open_workspace
@@ -44,7 +45,7 @@ def command(states: tuple[str, ...], limit: int | None, config: Path | None, out
         # "~" sorts after any time, so that a damaged task is reported as soon as it is met.
         for row in heapq.merge(*lists, key=lambda row: getattr(row, "started_at", "~"), reverse=True):
             if not isinstance(row, TaskRow):
-                click.echo(f"warning: {row}", err=True)
+                warn(str(row))
             elif limit and len(rows) == limit:
                 click.echo(f"These are the newest {limit}. Add --limit 0 for all.", err=True)
                 break

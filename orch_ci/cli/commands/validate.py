@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from orch_ci.cli.options import emit_findings, finding_options
+from orch_ci.cli.options import finding_options
+from orch_ci.cli.output import emit_findings
 from orch_ci.config.validation import find_configuration, validate_files
 from orch_ci.errors import InvalidConfigurationError
 from orch_ci.markup import render
