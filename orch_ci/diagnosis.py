@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +10,8 @@ from orch_ci.agents.backend import Backend
 from orch_ci.agents.casting import Casting
 from orch_ci.config.ecosystems import detect_ecosystem
 from orch_ci.config.files import label
-from orch_ci.engine.project import Project, open_project
+from orch_ci.engine.project import Project
+from orch_ci.engine.workspace import Workspace, open_workspace
 from orch_ci.errors import InvalidConfigurationError, OrchError, UnavailableError
 from orch_ci.git.origin import Origin
 from orch_ci.git.repository import Repository, run_git
@@ -28,6 +29,7 @@ class Item:
     state: State
     detail: str
     next_step: str | None = None
+    repository: str | None = None  # In a folder of repositories, the one that this is about.
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,22 @@ def diagnose(directory: Path, config: Path | None) -> Diagnosis:
     items = []
     try:
         items.append(_git(directory))
-        with open_project(directory, config, to_read=True) as project:
-            items += [_history(project.repository), _configuration(project), _tests(project), _record(project)]
-            items += [_hooks(project.repository), _workflow(project.repository.root), *_agents(project)]
+        with open_workspace(directory, config, to_read=True) as workspace:
+            for root in workspace.roots:
+                name = None if workspace.home else workspace.name_of(root)
+                items += [replace(item, repository=name) for item in _repository(workspace, root)]
     except UnavailableError as error:
         items.append(_from_error("repository" if items else "git", "missing", error))
     return Diagnosis(tuple(items))
+
+
+def _repository(workspace: Workspace, root: Path) -> Iterator[Item]:
+    try:
+        project = workspace.project(root)
+        yield from (_history(project.repository), _configuration(project), _tests(project), _record(project))
+        yield from (_hooks(project.repository), _workflow(root), *_agents(project))
+    except UnavailableError as error:
+        yield _from_error("repository", "missing", error)
 
 
 def _from_error(name: str, state: State, error: OrchError) -> Item:

@@ -38,11 +38,8 @@ class Terminal:
         reviews = [each for each in task.stages if "approved" in each.outputs and each.agent]
         if len({each.outputs["approved"] for each in reviews}) > 1:
             _side_by_side(reviews)
-        question, answers = (
-            paint(f"{stage.id} {_what_it_did(stage)}. What now?"),
-            click.Choice(choices, case_sensitive=False),
-        )
-        remedy: Remedy = click.prompt(question, type=answers, err=True)
+        question = paint(f"{stage.id} {_what_it_did(stage)}. What now?")
+        remedy: Remedy = click.prompt(question, type=click.Choice(choices, case_sensitive=False), err=True)
         return remedy
 
 

@@ -63,3 +63,11 @@ def test_it_reports_invalid_settings_and_the_want_of_a_repository(repo, tmp_path
     assert doctor(repo, exits=6)["configuration"]["detail"].startswith("3 errors, from configurations/orch-ci.yml:")
     (tmp_path / "plain").mkdir()
     assert doctor(Repo(tmp_path / "plain"), exits=5)["repository"]["state"] == "missing"
+
+
+def test_in_a_folder_it_looks_at_each_repository(repo, tmp_path):
+    Repo.create(tmp_path / "web").configure(commands={"test": "make"}, state={"push": True})
+    items = Repo(tmp_path).json("doctor", exits=5)["items"]
+    tests = [(item["repository"], item["state"]) for item in items if item["name"] in ("git", "tests")]
+    assert tests == [(None, "ok"), ("shop", "warning"), ("web", "ok")]
+    assert Repo(tmp_path).cli("doctor", exits=5).stdout.endswith("To put right: record in web.\n")

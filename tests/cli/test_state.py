@@ -138,3 +138,14 @@ def test_a_record_of_format_1_opens_whole(shop, folder):
     assert len(shop.json("state", "verify")["verified"]) == 3
     shop.json("state", "export", "all.json")
     assert shop.json("cancel", tasks[0]["task_id"])["state"] == "cancelled"
+
+
+def test_from_a_folder_each_repositorys_record_is_verified_and_pushed(repo, tmp_path):
+    folder, web = Repo(tmp_path), repo.clone("web")
+    web.commit("Greet", {"index.html": "Hello\n"})
+    tasks = [each.run()["task_id"] for each in (repo, web)]
+    assert folder.json("state", "verify")["verified"] == tasks
+    assert folder.error("state", "push", exits=5).startswith("shop: ")
+    repo.git("init", "--quiet", "--bare", "../origin.git")
+    repo.git("remote", "add", "origin", "../origin.git")
+    assert folder.json("state", "push")["sent"] == tasks

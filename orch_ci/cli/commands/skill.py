@@ -49,9 +49,10 @@ def command(
     described = SkillQuery(f"{title}\n{description}".strip(), category, task_type, labels)
     if task_id and described != SkillQuery():
         raise UsageError("Give a task's id or describe a task, not both.")
-    query, rules = (
-        _recorded(task_id, config) if task_id else (described, valid_configuration(Path.cwd(), config).skills)
-    )
+    if task_id:
+        query, rules = _recorded(task_id, config)
+    else:
+        query, rules = described, valid_configuration(Path.cwd(), config).skills
     choice = choose_skill(replace(query, override=skill or query.override), rules)
     if explain or os.environ.get("SKILL_DISPATCH_DEBUG") == "1":
         click.echo("\n".join(skill_trace(choice)), err=True)

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -6,10 +7,11 @@ from orch_ci.cli import completion
 from orch_ci.cli.options import common_options
 from orch_ci.cli.output import emit
 from orch_ci.cli.pushing import push_option
-from orch_ci.engine.project import open_project
+from orch_ci.engine.project import Project, open_project
 from orch_ci.engine.upkeep import archive, exchange, pruning, verification
 from orch_ci.engine.upkeep.tally import Tally
-from orch_ci.errors import UsageError
+from orch_ci.engine.workspace import open_workspace
+from orch_ci.errors import OrchError, UsageError
 from orch_ci.report.upkeep import tally_data, tally_text
 from orch_ci.state.store import find_task
 from orch_ci.wording import count, series
@@ -35,8 +37,7 @@ def push(config: Path | None, output: str) -> int:
     \b
     orch-ci state push
     """
-    with open_project(Path.cwd(), config, to_read=True) as project:
-        tally = exchange.push(project)
+    tally = _in_each_repository(config, exchange.push)
     return _report(tally, output, f"Pushed {_tasks(tally.sent)}.")
 
 
@@ -48,8 +49,7 @@ def pull(config: Path | None, output: str) -> int:
     \b
     orch-ci state pull
     """
-    with open_project(Path.cwd(), config, to_read=True) as project:
-        tally = exchange.pull(project)
+    tally = _in_each_repository(config, exchange.pull)
     return _report(tally, output, f"Pulled {_tasks(tally.received)}.")
 
 
@@ -93,8 +93,7 @@ def verify(repair: bool, config: Path | None, output: str) -> int:
     \b
     orch-ci state verify
     """
-    with open_project(Path.cwd(), config, to_read=True) as project:
-        tally = verification.verify(project.own_store, repair=repair)
+    tally = _in_each_repository(config, lambda project: verification.verify(project.own_store, repair=repair))
     return _report(tally, output, f"{count(len(tally.verified), 'task')} verified, {len(tally.problems):,} damaged.")
 
 
@@ -131,6 +130,20 @@ def prune(
     with open_project(Path.cwd(), config, to_read=True, push=push) as project:
         tally = pruning.prune(project, task_ids, _DAYS if days is None else days, rewrite=rewrite, dry_run=dry_run)
     return _report(tally, output, f"{'Would prune' if dry_run else 'Pruned'} {_tasks(tally.pruned)}.")
+
+
+def _in_each_repository(config: Path | None, job: Callable[[Project], Tally]) -> Tally:
+    """In the current one, or else in each that is in this folder."""
+    tally = Tally()
+    with open_workspace(Path.cwd(), config, to_read=True) as workspace:
+        for root in workspace.roots:
+            try:
+                tally.add(job(workspace.project(root)))
+            except OrchError as error:
+                if not workspace.home:
+                    error.args = (f"{workspace.name_of(root)}: {error}",)
+                raise
+    return tally
 
 
 def _tasks(task_ids: list[str]) -> str:

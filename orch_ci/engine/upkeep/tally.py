@@ -18,6 +18,11 @@ class Tally:
     warnings: list[str] = field(default_factory=list)
     problems: dict[str, OrchError] = field(default_factory=dict)  # By task id.
 
+    def add(self, other: "Tally") -> None:
+        for name, theirs in vars(other).items():
+            ours = getattr(self, name)
+            setattr(self, name, ours | theirs if isinstance(ours, dict) else ours + theirs)
+
     def warn(self, warning: str | None) -> None:
         if warning and warning not in self.warnings:
             self.warnings.append(warning)
