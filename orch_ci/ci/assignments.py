@@ -147,7 +147,8 @@ def _pull_request(event: _PullEvent) -> Assignment:
 
 
 def _commits(event: _Event) -> Assignment:
-    if not (occasion := current_occasion()):
+    occasion = current_occasion()
+    if not occasion or occasion.kind == "deletion":
         raise IgnoredError("The push deleted its branch, so there is nothing to check.")
     number = event.merge_group.head_ref.rpartition("/pr-")[2].partition("-")[0]
     return Assignment(occasion, queued=int(number) if number.isdecimal() else None)

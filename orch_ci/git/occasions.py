@@ -16,8 +16,10 @@ def concerns(occasion: Occasion, repository: Repository) -> bool:
 
 
 def occasion_change(repository: Repository, occasion: Occasion) -> tuple[Change, str]:
-    """The change and, if it is wider than the event's own, why."""
+    """The change and, if it is not simply the event's own, why."""
     head = obtain(repository, occasion.head)
+    if occasion.kind == "deletion":
+        return Change(head, head, (), ()), f"the push deleted {occasion.branch}"
     if occasion.kind == "proposal" and occasion.base:
         return read_change(repository, fork_point(repository, head, obtain(repository, occasion.base)), head), ""
     default = occasion.default_branch or next(iter(default_branch(repository) or ()), None)

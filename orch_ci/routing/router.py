@@ -41,6 +41,8 @@ def decide(work: Work, configuration: Rules, fingerprint: str) -> Decision:
     detected = classification.detected
     rules = [rule for rule in table.compound_rules if detected.keys() >= set(rule.types)]
     choice, rule = _by_types(next(iter(detected), UNKNOWN), rules, configuration)
+    if work.is_empty_range:
+        choice = replace(choice, pipeline=None)
     owed = _owed_by_paths(work, choice, classifier, configuration)
 
     by_author = not (work.overrides.pipeline or work.request)
@@ -67,6 +69,8 @@ def decide(work: Work, configuration: Rules, fingerprint: str) -> Decision:
     query = routed_query(title, choice.type, work.request, work.overrides.skill, configuration.skills)
     skill = choose_skill(replace(query, labels=query.labels or work.proposal.labels), configuration.skills)
     reason = _reason([leading, *detected.values()], mentioned, classification.breaking, table)
+    if work.is_empty_range and not named:
+        reason = "there is nothing to check"
     route = Route(
         task_id=make_task_id(fingerprint, make_slug(title)),
         task_type=choice.type,

@@ -26,9 +26,12 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Occasion:
-    """A ``proposal`` is yet to be merged, so its base makes the rules. A ``manual`` job names no range."""
+    """A ``proposal`` is yet to be merged, so its base makes the rules. A ``manual`` job names no range.
 
-    kind: Literal["proposal", "push", "manual"]
+    After the ``deletion`` of a branch or a tag, ``head`` is only what the job has checked out.
+    """
+
+    kind: Literal["proposal", "push", "deletion", "manual"]
     head: str
     base: str | None = None  # None for a push that created its branch.
     branch: str | None = None
@@ -116,8 +119,9 @@ def _on_github(name: str) -> Occasion | None:
     if name == "push":
         push = read_payload(_PushEvent)
         branch, default = push.ref.removeprefix("refs/heads/"), push.repository.default_branch
-        after = _unless_zero(push.after)
-        return Occasion("push", after, _unless_zero(push.before), branch, default, push.forced) if after else None
+        if _unless_zero(push.after):
+            return Occasion("push", push.after, _unless_zero(push.before), branch, default, push.forced)
+        return Occasion("deletion", _variable("GITHUB_SHA") or "HEAD", None, branch, default)
     if name in ("workflow_dispatch", "schedule") and (head := _variable("GITHUB_SHA")):
         default = read_payload(_Event).repository.default_branch
         return Occasion("manual", head, None, os.environ.get("GITHUB_REF", "").removeprefix("refs/heads/"), default)

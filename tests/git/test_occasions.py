@@ -81,6 +81,15 @@ def test_a_push_that_creates_a_branch_is_compared_with_the_default_branch(origin
     assert pushed(origin, repo, "work", NO_COMMIT)["paths"] == OURS
 
 
+def test_a_push_that_deleted_a_branch_has_nothing_to_check(origin, repo):
+    repo.commit("fix: merge", {"one.py": "<<<<<<< ours\n"})
+    repo.configure(commands={"test": "false"})
+    deleted = event(repo, "push", {"ref": "refs/heads/old", "before": "1" * 40, "after": NO_COMMIT})
+    task = repo.json("run", env=deleted)
+    assert (task["paths"], task["pipeline"], task["stages_completed"]) == ([], None, [])
+    assert task["routing_reason"] == "there is nothing to check; the push deleted old"
+
+
 def test_a_rebased_branch_does_not_gain_the_default_branchs_commits(origin, repo):
     before = origin.propose(repo, 7)
     repo.git("rebase", "main")
