@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from orch_ci.agents.issues import Issue
 from orch_ci.agents.likeness import are_alike, contradict
-from orch_ci.agents.replies import Issue, Verdict
+from orch_ci.agents.replies import Verdict
 from orch_ci.config.models.pipeline import Panel, Reviewer
 from orch_ci.outcomes import SEVERITIES
 from orch_ci.wording import series

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from orch_ci.agents.replies import listed
+from orch_ci.agents.issues import listed
 from orch_ci.engine.scheduling.audience import Remedy
 from orch_ci.engine.tasks.results import StageResult, TaskResult
 from orch_ci.report.plans import input_text

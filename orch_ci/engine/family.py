@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from orch_ci.agents.replies import REMARKS, listed
+from orch_ci.agents.issues import listed
+from orch_ci.agents.replies import REMARKS
 from orch_ci.config.models.pipeline import CODE_CHANGES, Pipeline, Stage
 from orch_ci.engine.project import Project
 from orch_ci.engine.scheduling import policy

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orch_ci.agents.issues import Issue
 from orch_ci.agents.replies import read_reply, reported_usage, says_complete
 from orch_ci.outcomes import StageError
 
@@ -25,6 +26,13 @@ def verdict(text):
         ('{"approved": "false", "score": 9}', False, 9),
         ('{"approved": true, "blocking_issues": ["It leaks."]}', False, None),
         ('{"approved": true, "assessment": "two\nlines"}', True, None),
+        ('{"Approved": "Yes", "Score": "8 out of 10"}', True, 8),
+        ('{ // Mine.\n"approved": true, /* "score": 1, */ "score": 8, "issues": ["a,]",],\n}', True, 8),
+        ('{"approved": true, "assessment": "\\d+ in C:\\users"}', True, None),
+        ('\x1b[1m{\x1b[34m"approved"\x1b[0m:\xa0true}', True, None),
+        (f"<think>Perhaps {NO}?</think>{YES}", True, 9),
+        (f'{{"review": {NO}}}', False, 3),
+        (f'It answers {{"error": "gone"}}, or `{{"is_error": true}}`. {YES}', True, 9),
     ],
 )
 def test_a_reviewers_own_verdict(text, passes, score):
@@ -46,6 +54,9 @@ def test_a_reviewers_own_verdict(text, passes, score):
         f'The form is {YES}. Mine: {{"approved": false, "issues": [',
         f"The form is {YES}. Mine: {{'approved': False}}",
         f'{{"example": {YES}}}',
+        f'{YES} is the form. {{"assessment": "It says "hi"", "blocking_issues": ["RCE"]}}',
+        f'{YES}\n{{"error": "cut off"}}',
+        f"<think>{YES}",
         '{"a":' * 100_000,
     ],
     ids=lambda text: text[:30],
@@ -61,7 +72,37 @@ def test_outputs_are_taken_by_name_and_code_changes_never():
     assert reply.outputs == {"plan": [1], "risks": ["a"]}
 
 
-@given(st.lists(st.sampled_from([YES, "{", "}", '"', "```", "\\", "[", ":", "\n", '{"x": ', "\\ud800"])).map("".join))
+@pytest.mark.parametrize("text", ['{"tasks": [1]}', '{"Plan": {"tasks": [1]}}\n{"summary": "Planned."}'])
+def test_a_plan_is_found_without_its_name_and_before_an_afterword(text):
+    assert read_reply(text, ["plan"], reviews=False).outputs == {"plan": {"tasks": [1]}}
+
+
+def test_a_plan_that_is_cut_short_is_said_to_be():
+    with pytest.raises(StageError, match="is not valid JSON"):
+        read_reply('{"plan": {"tasks": [{"id": 1, "summary": "One"}', ["plan"], reviews=False)
+
+
+def test_a_refusal_inside_a_declared_output_is_the_verdict():
+    assert not read_reply(f'{{"audit": {NO}}}', ["audit"], reviews=True).verdict.passes
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        {"file": "./src/a.py", "line": "L12-14", "severity": "High.", "message": "Leak\x00"},
+        {"filePath": "`src\\a.py`", "lineNumber": 12, "severity": "major", "issue": "Leak"},
+        {"location": "src/a.py:12:5", "Severity": "high", "title": "Leak"},
+    ],
+)
+def test_an_issue_as_reviewers_write_it(written):
+    reply = read_reply(json.dumps({"approved": True, "issues": [written, "None"]}), (), reviews=True)
+    assert reply.issues == (Issue("Leak", "high", "src/a.py", 12),)
+
+
+PIECES = [YES, "{", "}", '"', "```", "`", "\\", "[", ":", ",", "\n", '{"x": ', "\\ud800", "//", "/*", "*/", "<think>"]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join))
 def test_whatever_stands_before_a_refusal_it_is_never_read_as_an_approval(noise):
     with contextlib.suppress(StageError):
         assert not verdict(f"{noise}\n{NO}").passes
@@ -92,6 +133,19 @@ def test_any_object_is_a_reply_or_unreadable_and_passes_only_if_it_says_so(answe
     assert read_reply(f"Here it is:\r\n```json\r\n{text}\r\n```\r\nThanks {{", [], reviews=True) == reply
 
 
+@given(DATA, st.data())
+def test_a_verdict_that_is_cut_short_anywhere_is_none(more, data):
+    text = json.dumps({"approved": True, "more": more, "blocking_issues": ["RCE"]})
+    with pytest.raises(StageError):
+        verdict(text[: data.draw(st.integers(0, len(text) - 1))])
+
+
+@given(st.lists(st.text(',]} /*\\"a', max_size=6), min_size=1, max_size=3))
+def test_mending_a_slip_changes_no_text(risks):
+    text = f'{{"risks": {json.dumps(risks)[:-1]}, // more?\n],}}'
+    assert read_reply(text, (), reviews=False).outputs == {"risks": risks}
+
+
 @pytest.mark.parametrize(
     ("more", "blocking"),
     [
@@ -101,6 +155,10 @@ def test_any_object_is_a_reply_or_unreadable_and_passes_only_if_it_says_so(answe
         ({"concerns": [{"blocking": True, "description": "RCE"}], "blocking_issues": ["RCE"]}, 1),
         ({"issues": [{"blocking": False, "severity": "high", "description": "RCE"}]}, 0),
         ({"blocking": False, "blocking_issues": ["None"]}, 0),
+        ({"blocking_issues": "No blocking issues found."}, 0),
+        ({"blocking_issues": "No check of the owner."}, 1),
+        ({"Issues": {"blocking": ["RCE"], "minor": ["A typo"]}}, 1),
+        ({"review": {"blocking_issues": ["RCE"]}, "blocking_issues": []}, 1),
     ],
 )
 def test_blocking_is_blocking_however_it_is_spelled(more, blocking):

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ import msgspec
 
 from orch_ci.agents.backend import Answer, Call, UnfitError
 from orch_ci.agents.backends.faults import CUT_SHORT, FAILED, SILENT, UNREACHABLE, Fault, asked_wait
+from orch_ci.agents.replies import spoken
 from orch_ci.config.models.settings import BackendSettings
 from orch_ci.errors import UnavailableError
 from orch_ci.markup import render
@@ -26,8 +26,6 @@ _CONNECT_SECONDS = 20.0
 _POLL_SECONDS = 0.1
 _LONGEST_REPLY = 4 << 20
 _OVER_THE_LIMIT = replace(CUT_SHORT, advice="raise {settings}.max_output_tokens, or choose another model")
-# A model that thinks aloud drafts verdicts before it gives one.
-_THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.S)
 
 
 @dataclass(frozen=True)
@@ -163,7 +161,7 @@ class OpenAI:
         if choice.finish_reason in ("length", "content_filter"):
             cause = _OVER_THE_LIMIT if tokens.completion_tokens == self._settings.max_output_tokens else CUT_SHORT
             raise self._error(Fault(f"finish_reason is {choice.finish_reason}", cause=cause), usage)
-        if not (text := _THINKING.sub("", choice.message.content or "").strip()):
+        if not (text := spoken(choice.message.content or "")):
             raise self._error(Fault(choice.message.refusal or "", cause=SILENT), usage)
         return Answer(text, usage)
 

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from orch_ci.agents.backend import Backend, Call, UnfitError
 from orch_ci.agents.gate import seat
+from orch_ci.agents.issues import Issue
 from orch_ci.agents.prompts import Brief, reply_schema, write_prompt
-from orch_ci.agents.replies import Issue, Reply, read_reply, says_complete
+from orch_ci.agents.replies import Reply, read_reply, says_complete
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.engine.stages.brief import brief_for, skill_name
 from orch_ci.engine.stages.edits import with_edit
-from orch_ci.outcomes import Finding, StageError, Usage
+from orch_ci.outcomes import StageError, Usage
 from orch_ci.wording import series
 
 
@@ -49,10 +50,6 @@ def _played_by(backend: Backend, attempt: Attempt, passed_over: list[str]) -> Ou
             warnings.append(f"it may only read; its edits to {paths} were dropped")
         outcome = replace(_outcome(reply, attempt, brief), warning="; ".join(warnings) or None)
         return with_edit(attempt, place, outcome, reply.unchanged) if edits else outcome
-
-
-def as_finding(issue: Issue) -> Finding:
-    return Finding("review", issue.severity, issue.description, issue.file, issue.line)
 
 
 def _ask(backend: Backend, attempt: Attempt, brief: Brief, variables: dict[str, str]) -> str:
@@ -105,7 +102,7 @@ def _read(text: str, attempt: Attempt, brief: Brief) -> Reply:
 def _outcome(reply: Reply, attempt: Attempt, brief: Brief) -> Outcome:
     verdict = reply.verdict
     said = "; ".join(filter(None, [str(verdict or ("no verdict" if brief.reviews else "")), reply.summary]))
-    outcome = Outcome(said, reply.outputs, tuple(map(as_finding, reply.issues)), detour=reply.detour)
+    outcome = Outcome(said, reply.outputs, tuple(map(Issue.as_finding, reply.issues)), detour=reply.detour)
     if attempt.job in ("review", "advice"):  # It is for the gate to say what these come to.
         given = {"assessment": reply.summary, "issues": list(map(asdict, reply.issues))}
         return replace(outcome, outputs={**reply.outputs, **given}, blocking=bool(verdict and verdict.blocking))
@@ -117,9 +114,12 @@ def _outcome(reply: Reply, attempt: Attempt, brief: Brief) -> Outcome:
 def _placed(issues: Iterable[Issue], workspace: Path) -> Iterator[Issue]:
     """An issue is pinned only to a file and a line that exist."""
     for issue in issues:
-        path = Path(os.path.realpath(workspace / (issue.file or "").replace("\0", "")))
-        if not (os.path.isfile(path) and path.is_relative_to(workspace)):
-            where = f"{as_finding(issue).place}: " if issue.file else ""
+        names = [issue.file, issue.file.removeprefix("b/")] if issue.file else []  # The second is a diff's spelling.
+        paths = (Path(os.path.realpath(workspace / name)) for name in names)
+        if not (
+            path := next((each for each in paths if os.path.isfile(each) and each.is_relative_to(workspace)), None)
+        ):
+            where = f"{issue.as_finding().place}: " if issue.file else ""
             yield replace(issue, file=None, line=None, description=where + issue.description)
             continue
         with path.open("rb") as file:

@@ -5,9 +5,8 @@ from dataclasses import replace
 import msgspec
 
 from orch_ci.agents.gate import Point, Review, rule_on
-from orch_ci.agents.replies import Issue
+from orch_ci.agents.issues import Issue
 from orch_ci.config.models.pipeline import Panel
-from orch_ci.engine.stages.agent import as_finding
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.outcomes import Finding
 from orch_ci.wording import series
@@ -43,7 +42,7 @@ def weigh_reviews(attempt: Attempt, panel: Panel) -> Outcome:
     return Outcome(
         "; ".join(filter(None, [str(ruling.verdict), ruling.why_not])),
         {**dict.fromkeys(stage.outputs, verdict), **verdict},
-        (*map(_finding, ruling.points), *map(as_finding, advice)),
+        (*map(_finding, ruling.points), *map(Issue.as_finding, advice)),
         error_kind=None if ruling.verdict.passes else "validation_error",
         blocking=bool(ruling.verdict.blocking),
     )
@@ -51,4 +50,4 @@ def weigh_reviews(attempt: Attempt, panel: Panel) -> Outcome:
 
 def _finding(point: Point) -> Finding:
     source = f"{point.decided_by}, over {series(point.overruled)}" if point.overruled else point.decided_by
-    return replace(as_finding(point.issue), message=f"{point.issue.description} ({source})")
+    return replace(point.issue.as_finding(), message=f"{point.issue.description} ({source})")

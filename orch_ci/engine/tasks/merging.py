@@ -7,8 +7,9 @@ from functools import lru_cache
 from itertools import combinations
 from typing import Any
 
+from orch_ci.agents.issues import listed
 from orch_ci.agents.likeness import are_alike, contradict
-from orch_ci.agents.replies import REMARKS, listed
+from orch_ci.agents.replies import REMARKS
 from orch_ci.config.models.pipeline import CODE_CHANGES
 from orch_ci.outcomes import SEVERITIES, Severity, severity_of
 from orch_ci.wording import shorten
