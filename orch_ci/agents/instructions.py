@@ -1,16 +1,15 @@
 """Find the texts that go into a prompt: a role's instructions, a skill's, and the repository's standards."""
 
 import os
-import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from orch_ci.agents.team import AGENT_FOLDERS, Team, is_member, read_team
 from orch_ci.bundled import DEFAULTS
 from orch_ci.config.files import read_bounded
-from orch_ci.system.text import as_written
+from orch_ci.system.text import as_written, split_front_matter
 
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\n.*?^---[ \t]*$", re.S | re.M)
 _SKILL_FOLDERS = (".claude/skills", ".opencode/skills", ".cursor/skills")
 _STANDARDS = ("AGENTS.md", "CLAUDE.md")
 
@@ -40,11 +39,11 @@ class Instructions:
 
     def role(self, name: str) -> str | None:
         folders = [*(self.root / folder for folder in AGENT_FOLDERS), Path.home() / ".config/opencode/agents"]
-        return body_of(_first([*folders, DEFAULTS / "roles"], f"{name}.md"))
+        return first_body(_texts([*folders, DEFAULTS / "roles"], f"{name}.md"))
 
     def skill(self, name: str) -> str | None:
         folders = [self.configuration_folder / "skills", *(self.root / folder for folder in _SKILL_FOLDERS)]
-        return body_of(_first([*folders, DEFAULTS / "skills"], f"{name}/SKILL.md"))
+        return first_body(_texts([*folders, DEFAULTS / "skills"], f"{name}/SKILL.md"))
 
     def template(self, name: str) -> str | None:
         return _first([self.configuration_folder / "templates"], name)
@@ -55,11 +54,15 @@ class Instructions:
         return "\n\n".join(dict.fromkeys(text.strip() for text in texts if text))
 
 
-def body_of(text: str | None) -> str | None:
-    """Front matter is for editors, and often not even valid YAML."""
-    return text and _FRONT_MATTER.sub("", text).strip()
+def first_body(texts: Iterable[str]) -> str | None:
+    """Front matter is for editors. A file that has nothing else, as one that only chooses a model, gives no text."""
+    return next(filter(None, (split_front_matter(text)[1].strip() for text in texts)), None)
 
 
 def _first(folders: list[Path], name: str) -> str | None:
+    return next(_texts(folders, name), None)
+
+
+def _texts(folders: list[Path], name: str) -> Iterator[str]:
     paths = (folder / name for folder in folders if ".." not in Path(name).parts and not name.startswith("/"))
-    return next((as_written(read_bounded(path)) for path in paths if os.path.isfile(path)), None)
+    return (as_written(read_bounded(path)) for path in paths if os.path.isfile(path))

@@ -6,20 +6,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from orch_ci.agents.scopes import read_scope
 from orch_ci.config.ecosystems import detect_ecosystem
-from orch_ci.config.globs import Globs, glob_fault
+from orch_ci.config.globs import Globs
 from orch_ci.markup import render
 
 AGENT_FOLDERS = (".opencode/agents", ".claude/agents", ".cursor/agents")
 _KINDS = ("dev-", "devops", "reviewer-", "qa-", "sme-")
 MEMBER_FILES = tuple(f"/{folder}/{kind}*.md" for folder in AGENT_FOLDERS for kind in (*_KINDS, "tech-lead"))
 _OPERATIONS = ("Dockerfile*", "{docker-compose*,compose}.{yml,yaml}", "*.tf", "{deploy,infra,helm,k8s,terraform}/")
-# By lines and not as YAML, which front matter often is not: "scope: *.py" is an alias to a parser.
-_SCOPE_KEY = re.compile(r"^(?:file[_ -]?)?(?:scopes?|paths|files|globs|owns):(.*(?:\n[ \t]*-(?!-).*)*)", re.I | re.M)
-_SCOPE_SECTION = re.compile(r"^#+ (?:your )?(?:file )?(?:scope|files|ownership)\b.*\n((?:(?!#).*\n?)*)", re.I | re.M)
-_DESCRIBED = re.compile(r"`([^`\s]*[/*.][^`\s]*)`|^[ \t]*[-*] +([^`\s]*[/*][^`\s]*)(?!\S)", re.M)
-_NOT_THEIRS = re.compile(r"\b(?:never|not|don't|except|avoid)\b(?:.*:(?:\s*\n[ \t]*[-*] .*)+|.*)", re.I)
-_GLOB = re.compile(r"(?:\{[^{}\s]*\}|[^\s,\[\]{}\"'`])+")
 
 
 @dataclass(frozen=True)
@@ -74,11 +69,7 @@ def starter_team(root: Path) -> dict[str, str]:
 
 
 def _scope(name: str, text: str) -> tuple[str, ...]:
-    declared = _GLOB.findall(re.sub(r"(?m)^[ \t]*- |\s#.*", " ", " ".join(_SCOPE_KEY.findall(text)[:1])))
-    section = _NOT_THEIRS.sub("", "".join(_SCOPE_SECTION.findall(text)))
-    described = [quoted or listed for quoted, listed in _DESCRIBED.findall(section)]
-    globs = tuple(glob for glob in declared or described if not glob_fault(glob))
-    return globs or (_OPERATIONS if name.startswith("devops") else ())
+    return read_scope(text) or (_OPERATIONS if name.startswith("devops") else ())
 
 
 def _closest(builders: list[Member], path: str) -> str | None:

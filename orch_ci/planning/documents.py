@@ -1,19 +1,24 @@
 """Find the documents that describe a project, and index them."""
 
+import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename, join
 
-from orch_ci.system.text import as_written
-from orch_ci.wording import shorten
+from orch_ci.system.text import as_written, split_front_matter
+from orch_ci.wording import printable, shorten
 
 DOCS_INDEX = "docs_index"
 FOLDERS = ("Docs", "Documents", "docs")
 PRODUCT, CONTEXT = "PRODUCT.md", "CONTEXT.md"
-_OPENING_BYTES = 4096
-_NOT_PROSE = re.compile(r"\A--- *\n.*?\n--- *\n|<!--.*?-->|^```.*?^```|^\s*(?:\[?!\[|[=-]{3,}).*?$", re.S | re.M)
+_OPENING_BYTES = 8192
+# Comments and code, which the opening may cut short; badges and rules; HTML's tags; a link's address.
+_NOT_PROSE = re.compile(
+    r"<!--.*?(?:-->|\Z)|^(```|~~~).*?(?:^\1|\Z)|^[ \t]*(?:\[?!\[|[=-]{3,}).*?$|</?[a-z][^<>]*>|(?<=\])\([^()\s]*\)",
+    re.S | re.M,
+)
 
 
 @dataclass(frozen=True)
@@ -60,13 +65,19 @@ def is_product(path: str) -> bool:
 
 
 def index_documents(root: Path, place: str | None, documents: list[str], moment: str) -> DocsIndex:
-    files = tuple(IndexedFile(path, _summary(root / path)) for path in documents if not (root / path).is_symlink())
+    """A link counts if it leads to another file below ``root``."""
+    targets = {path: Path(os.path.realpath(root / path)) for path in documents}
+    inside = {
+        path: file for path, file in targets.items() if file.is_relative_to(root.resolve()) and os.path.isfile(file)
+    }
+    files = tuple(IndexedFile(path, _summary(file)) for path, file in inside.items())
     return DocsIndex(moment, place, files, len(files), any(is_product(file.path) for file in files))
 
 
 def _summary(file: Path) -> str:
     """Its title and how it begins."""
     with file.open("rb") as stream:
-        lines = _NOT_PROSE.sub("", as_written(stream.read(_OPENING_BYTES))).splitlines()
+        _, opening = split_front_matter(printable(as_written(stream.read(_OPENING_BYTES))))
+    lines = _NOT_PROSE.sub("", opening).splitlines()
     title, *rest = [line.strip("#*- \t") for line in lines if line.strip("#*- \t")] or [""]
     return shorten(f"{title}: {' '.join(rest)}" if rest else title, 200)

@@ -1,8 +1,11 @@
 """Text as editors, shells and web pages leave it."""
 
+import re
 from collections.abc import Iterator
 from io import BufferedReader, TextIOWrapper
 from json import detect_encoding
+
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$", re.S | re.M)
 
 
 def as_written(content: bytes, errors: str = "replace") -> str:
@@ -19,3 +22,9 @@ def lines_as_written(stream: BufferedReader) -> Iterator[str]:
 def plain(text: str) -> str:
     """With one kind of line ending, and without the no-break spaces that come with pasting and look like spaces."""
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+
+
+def split_front_matter(markdown: str) -> tuple[str, str]:
+    """What stands between the marks at the top, which is often not valid YAML, and the text after it."""
+    found = _FRONT_MATTER.match(markdown)
+    return (found[2], markdown[found.end() :]) if found else ("", markdown)

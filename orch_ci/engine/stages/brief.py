@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from orch_ci.agents.instructions import body_of
+from orch_ci.agents.instructions import first_body
 from orch_ci.agents.prompts import Brief
 from orch_ci.config.models.pipeline import CODE_CHANGES
 from orch_ci.engine.stages.attempt import Attempt
@@ -33,7 +33,7 @@ def brief_for(attempt: Attempt, workspace: Path) -> Brief:
         agent=agent,
         unit=unit.name if unit else agent,
         job=attempt.job,
-        role=body_of(attempt.facts.new_roles.get(agent)) or instructions.role(agent),
+        role=first_body([attempt.facts.new_roles.get(agent, "")]) or instructions.role(agent),
         skill=instructions.skill(skill_name(attempt)),
         standards=instructions.standards(task.definition.options.folder),
         goal=stage.description or f"Do the {unit.stage if unit else stage.id} stage of the task below.",

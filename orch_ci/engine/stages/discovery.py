@@ -4,6 +4,7 @@ from posixpath import join
 
 from orch_ci.engine.stages.attempt import Attempt, Outcome, as_output
 from orch_ci.engine.tasks.task import now
+from orch_ci.git.excerpts import write_excerpt
 from orch_ci.git.worktree import tracked_files
 from orch_ci.outcomes import StageError
 from orch_ci.planning.documents import DOCS_INDEX, PRODUCT, documents_at, index_documents, usual_folder, what_is_needed
@@ -11,15 +12,19 @@ from orch_ci.wording import count
 
 
 def discover(attempt: Attempt) -> Outcome:
-    options, paths = attempt.task.definition.options, tracked_files(attempt.project.repository, attempt.task.tip)
+    repository, task = attempt.project.repository, attempt.task
+    options, paths = task.definition.options, tracked_files(repository, task.tip)
     place = usual_folder(paths, options.folder) if options.documents is None else options.documents
-    with attempt.worksite.private(attempt.task.tip) as site:
-        index = index_documents(site.directory, place or None, documents_at(paths, place) if place else [], now())
+    documents, excerpt = documents_at(paths, place) if place else [], attempt.folder / "documents"
+    write_excerpt(repository, task.tip, excerpt, set(documents).__contains__)
+    index = index_documents(excerpt, place or None, documents, now())
     if options.documents is None and not index.has_product_md:
         raise StageError("validation_error", what_is_needed(paths, options.folder))
     warning = None
     if not index.has_product_md:
         warning = f"it goes on without a {PRODUCT}"
+    elif not index.files[0].summary:
+        warning = f"{index.files[0].path} has no text in the last commit"
     elif place == join(options.folder, PRODUCT):
         warning = f"{PRODUCT} is at the root, where --autonomous would not look"
     summary = f"{count(index.total_files, 'document')}{f' at {place}' if place else ''}"
