@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from msgspec import structs
+
 from orch_ci.ci import pages
 from orch_ci.ci.assignments import Assignment, IgnoredError, assign, of_pull
 from orch_ci.ci.github.api import GitHub
@@ -82,7 +84,7 @@ class Action:
         definition = task.definition
         if definition.request:
             base = self._github.default_branch()
-            assignment = Assignment(number=number, request=definition.request, base_branch=base)
+            assignment = Assignment(number=number, request=definition.request, target=base)
         elif not definition.head:
             raise UsageError(f"{task_id} checked the index, which GitHub does not have. Commit it, and run again.")
         elif number:
@@ -157,7 +159,7 @@ class Action:
             if note.task_id:
                 if not assignment.is_from_fork:
                     fetch_task(project, note.task_id)
-                note = Note(self._handover.receive(project, note.task_id), note.thread, note.error, note.refusal)
+                note = structs.replace(note, task_id=self._handover.receive(project, note.task_id))
             self._publish(project, assignment, note)
             self._excuse(project)
 

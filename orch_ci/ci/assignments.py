@@ -31,7 +31,8 @@ class Assignment:
     request: Request | None = None
     command: Command | None = None
     task_id: str | None = None  # To go on with.
-    base_branch: str = ""  # What a request's pull request would be merged into.
+    target: str = ""  # What a request's pull request would be merged into.
+    labelled_at: str = ""
     by_dependabot: bool = False
     queued: int | None = None  # The pull request that a merge group was made for.
 
@@ -39,6 +40,11 @@ class Assignment:
     def head(self) -> str:
         """The commit that is judged. A request has none."""
         return self.occasion.head if self.occasion and not self.request else ""
+
+    @property
+    def base(self) -> str:
+        """The branch that a pull request is for."""
+        return self.pull.base.ref if self.pull else ""
 
     @property
     def is_from_fork(self) -> bool:
@@ -72,6 +78,7 @@ class _Run(Struct):
     head_sha: Sha
     head_branch: str | None = None
     head_repository: Repo | None = None
+    conclusion: str | None = None
 
 
 class _Group(Struct):
@@ -130,10 +137,10 @@ def of_pull(pull: Pull) -> Assignment:
     return Assignment(pull.occasion, pull.number, pull)
 
 
-def _of_issue(issue: Issue, base_branch: str) -> Assignment:
+def _of_issue(issue: Issue, target: str) -> Assignment:
     text = f"{issue.title}\n\n{issue.body or ''}".strip()
     request = Request(text, labels=tuple(label.name for label in issue.labels), posted=True)
-    return Assignment(number=issue.number, request=request, base_branch=base_branch)
+    return Assignment(number=issue.number, request=request, target=target)
 
 
 def _of_thread(issue: Issue, github: GitHub, default_branch: str) -> Assignment:
@@ -158,7 +165,7 @@ def _labelled(event: _IssueEvent, github: GitHub, wanted: str) -> Assignment:
     if event.action != "labeled" or not event.label or event.label.name.lower() != wanted.lower():
         raise IgnoredError(f"An issue becomes a request when it gets the label {wanted}.")
     _require_writer(event, event.sender.login, github)
-    return _of_issue(event.issue, event.repository.default_branch)
+    return replace(_of_issue(event.issue, event.repository.default_branch), labelled_at=event.issue.updated_at)
 
 
 def _commanded(event: _CommentEvent, github: GitHub) -> Assignment:
@@ -185,7 +192,7 @@ def _dispatched(event: _Event) -> Assignment:
     text, task_id = (str((event.inputs or {}).get(name) or "").strip() for name in ("request", "task"))
     branch = event.ref.removeprefix("refs/heads/")
     return Assignment(
-        current_occasion(), request=Request(text) if text else None, task_id=task_id or None, base_branch=branch
+        current_occasion(), request=Request(text) if text else None, task_id=task_id or None, target=branch
     )
 
 
@@ -196,7 +203,7 @@ def _left_over(github: GitHub, default_branch: str, thread: int | None) -> Assig
         ledger = ledger_of(github, issue.number) if issue.comments else Ledger()
         if thread or any(entry.is_cut_off for entry in ledger.entries):
             assignment = _of_thread(issue, github, default_branch)
-            entry = ledger.latest(assignment.head)
+            entry = ledger.against(assignment.base).latest(assignment.head)
             if entry and entry.task and (thread or entry.is_cut_off) and not assignment.is_from_fork:
                 return replace(assignment, task_id=entry.task)
     raise IgnoredError("No open pull request or issue has a task that was cut off.")
@@ -207,6 +214,8 @@ def _forks_run(run: _Run, job: Job, github: GitHub) -> Assignment:
     fork = run.head_repository
     if run.event != "pull_request" or not fork or fork.full_name == job.repository:
         raise IgnoredError("That run was not for a fork's pull request, and has published for itself.")
+    if run.conclusion == "skipped":
+        raise IgnoredError("That run had nothing to do.")
     for pull in github.open_pulls(head=f"{fork.full_name.partition('/')[0]}:{run.head_branch}"):
         if pull.head.sha == run.head_sha and pull.head.repo and pull.head.repo.full_name == fork.full_name:
             return of_pull(pull)

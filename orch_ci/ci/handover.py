@@ -18,6 +18,7 @@ from orch_ci.state.layout import TASK_ID
 class Note(msgspec.Struct, frozen=True, omit_defaults=True):
     task_id: Annotated[str, msgspec.Meta(pattern=rf"\A({TASK_ID.pattern})?\Z")] = ""
     thread: Annotated[int, msgspec.Meta(gt=0)] | None = None
+    base: str = ""  # The branch that the pull request was for.
     error: str = ""  # Why the job could not do its work.
     refusal: str = ""  # Why it would not do what a command asked.
 

@@ -18,6 +18,10 @@ def test_a_forks_pass_waits_for_a_maintainer_and_its_code_runs_in_its_own_job_al
     jobs.both(shop.say("/orch approve"))
     assert shop.status == ("success", "Passed, and approved by maintainer")
 
+    skipped = shop.forks_run()
+    skipped.payload["workflow_run"]["conclusion"] = "skipped"
+    assert jobs.step(skipped)["notices"] == ["That run had nothing to do."]
+
     seen, stale = shop.head, shop.forks_run()
     time.sleep(1)
     pushed = shop.push({"src/more.py": ""})

@@ -30,6 +30,23 @@ def test_labelling_again_points_to_the_pull_request_while_it_is_open(shop, githu
     assert jobs.step(labelled)["pull_request_url"].endswith("/pull/4")
 
 
+def test_a_label_that_came_again_while_the_task_ran_pays_for_nothing(shop, github, jobs):
+    shop.on_main(IMPLEMENT, SHIP)
+    labelled = shop.label_issue(TITLE)
+    labelled.payload["issue"]["updated_at"] = "2020-01-01T00:00:00Z"
+    jobs.step(labelled, "--push", exits=3)
+    jobs.both(labelled)
+    assert ("came again" in github.comment(1), "Waiting" in github.comment(1)) == (True, True)
+    assert shop.repo.noted("calls") == ["implement"]
+
+
+def test_two_jobs_that_ran_at_once_open_one_pull_request(shop, github, jobs):
+    labelled = shop.label_issue(TITLE)
+    for handover in [jobs.work(labelled), jobs.work(labelled)]:
+        jobs.publish(labelled, handover)
+    assert ("pull request 2 came first" in github.comment(1), len(github.threads)) == (True, 2)
+
+
 def test_only_a_writers_label_counts(shop, github, jobs):
     assert "no write permission" in jobs.step(shop.label_issue(TITLE, login="stranger"))["notices"][0]
     assert "the token has access" in jobs.step(shop.label_issue(TITLE, login="nobody"))["notices"][0]

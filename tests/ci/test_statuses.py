@@ -2,8 +2,9 @@ import re
 
 import pytest
 
+from orch_ci.ci.thread.ledger import read_ledger
 from tests.support.forge import NO_COMMIT, REPOSITORY
-from tests.support.shop import IMPLEMENT, Event
+from tests.support.shop import BUGGY, IMPLEMENT, Event
 
 
 @pytest.fixture
@@ -51,3 +52,19 @@ def test_a_request_does_not_vouch_for_the_commits_that_it_began_at(shop, github,
     shop.repo.commit("Not on main", {"src/other.py": ""})
     shop.repo.json("publish", shop.repo.json("run", "Fix the empty basket")["task_id"], env=by_hand)
     assert (shop.status, github.status(shop.head, "orch-ci/manual")[0]) == (None, "success")
+
+
+@pytest.mark.parametrize("later", ["event", "command"])
+def test_what_was_earned_against_another_base_does_not_count(shop, github, jobs, later):
+    """Both bases are at one commit, so the range does not tell them apart."""
+    shop.origin.git("branch", "release")
+    opened = shop.open_pull(BUGGY, base="release")
+    jobs.step(opened, exits=1)
+    jobs.step(shop.say("/orch override Only for the release"))
+    asked = opened if later == "event" else shop.say("/orch run")
+    late = jobs.work(asked)
+    edited, before = shop.change_base("main"), len(github.statuses[shop.head])
+    jobs.publish(asked, late)
+    assert ("No result yet" in github.comment(1), len(github.statuses[shop.head])) == (True, before)
+    jobs.step(edited, exits=1)
+    assert (shop.status[0], read_ledger(github.comment(1)).spent()) == ("failure", 3)

@@ -151,6 +151,13 @@ def test_a_pull_request_fails_review_is_pushed_to_and_passes(act, shop, github):
     assert (github.labels(1), shop.recorded) == (["orch:bug_fix", "orch:complexity-low"], ["failed", "success"])
 
 
+def test_a_new_base_starts_a_run_and_a_new_title_does_not(act, shop):
+    shop.origin.git("branch", "release")
+    shop.open_pull(BUGGY, base="release")
+    assert act(shop.edit(title={"from": "Greet"})) == {}
+    assert (act(shop.change_base("main")), shop.status[0]) == (FAILED, "failure")
+
+
 def test_a_maintainers_fix_is_pushed_and_a_strangers_does_nothing(act, shop, github):
     shop.open_pull(BUGGY)
     assert act(shop.say("Nice work")) == {}

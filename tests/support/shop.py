@@ -75,6 +75,15 @@ class Shop:
             "pull_request", {"action": "synchronize", "pull_request": self.github.pull(1)}, "refs/pull/1/merge"
         )
 
+    def change_base(self, base):
+        old, self.github.threads[1]["base"] = self.github.threads[1]["base"], base
+        self.origin.propose(self.repo, 1, base)
+        return self.edit(base={"ref": {"from": old}})
+
+    def edit(self, **changes):
+        edited = {"action": "edited", "changes": changes, "pull_request": self.github.pull(1)}
+        return Event("pull_request", edited, "refs/pull/1/merge")
+
     def say(self, text, login="maintainer"):
         comment = self.github.say(1, login, text)
         return Event("issue_comment", {"action": "created", "issue": self.github.issue(1), "comment": comment})

@@ -3,7 +3,7 @@ name: orch-ci
 
 on: # zizmor: ignore[dangerous-triggers] Commands count only from people with write permission, and run no fork's code.
   pull_request:
-    types: [opened, synchronize, reopened, ready_for_review]
+    types: [opened, synchronize, reopened, ready_for_review, edited]
   merge_group:
   issues:
     types: [labeled]
@@ -20,18 +20,24 @@ on: # zizmor: ignore[dangerous-triggers] Commands count only from people with wr
 
 permissions: {}
 
+concurrency: # An issue that gets the same label twice has its runs in turn, so the second sees what the first has done.
+  group: orch-ci-run-${{ github.event.label && format('{0}-{1}', github.event.issue.number, github.event.label.id) || github.run_id }}
+
 jobs:
   run:
     name: Run
-    if: github.event_name != 'issue_comment' || startsWith(github.event.comment.body, '/orch')
+    # Of a pull request's edits, only a new base counts.
+    if: >-
+      (github.event_name != 'issue_comment' || startsWith(github.event.comment.body, '/orch')) &&
+      (github.event.action != 'edited' || github.event.changes.base)
     runs-on: ubuntu-latest
     timeout-minutes: 150
     permissions:
       contents: read
       issues: read # The bot's comment says what has been spent, and which task a command means.
       pull-requests: read # Likewise.
-    concurrency: # A push stops the job of the push before it.
-      group: orch-ci-${{ github.event.pull_request.number || github.run_id }}
+    concurrency: # A push or a new base stops the job before it.
+      group: orch-ci-${{ (github.event.action != 'edited' || github.event.changes.base) && github.event.pull_request.number || github.run_id }}
       cancel-in-progress: true
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2

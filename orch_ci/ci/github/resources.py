@@ -58,6 +58,7 @@ class Issue(Struct, frozen=True):
     state: str = "open"
     labels: tuple[Label, ...] = ()
     comments: int = 0
+    updated_at: str = ""
     pull_request: Anything | None = None
 
 

@@ -18,7 +18,7 @@ from orch_ci.ci.publishing.review import post_review
 from orch_ci.ci.publishing.statuses import context_for, shared_verdict
 from orch_ci.ci.records import close_task, fetch_task, is_lost, push_task
 from orch_ci.ci.thread.commands import Command, DeclinedError
-from orch_ci.ci.thread.ledger import ERROR, MARKER, Entry, Ledger, ledger_of, read_ledger
+from orch_ci.ci.thread.ledger import ERROR, MARKER, Entry, Ledger, ledger_of, open_pull_of, read_ledger
 from orch_ci.ci.thread.rulings import Ruling, rule, supersede
 from orch_ci.ci.thread.verdicts import Verdict, entry_of, judge, lacks_agents
 from orch_ci.engine.project import Project
@@ -61,10 +61,14 @@ class Publisher:
             entry = Entry(ERROR, "" if note.error else _NO_RESULT, assignment.head, at=this_second())
         self.notes += [note.error] if entry and note.error else []
         is_known = self._recall()
-        head = self._enter(entry) if entry else assignment.head
+        head, base = self._standing(entry.head) if entry else (assignment.head, assignment.base)
+        self._ledger = self._ledger.against(base)
+        if entry:
+            entry = entry if base == (note.base or assignment.base) else replace(entry, head="")
+            self._enter(entry, head)
         if assignment.command:
             self._answer(assignment.command)
-        if entry and entry.head != head:  # A later push has made it old news.
+        if entry and entry.head != head:  # A later push, or another base, has made it old news.
             self._comment(None, head, is_known, keep=True)
         else:
             self._comment(task, head, is_known, keep=not entry)
@@ -111,9 +115,12 @@ class Publisher:
             delivery.push_branch(self.project, tip, assignment.pull.head.ref)
             self.notes.append(f"GitHub starts no other workflow for {tip[:7]}, or holds it for approval.")
             self._pushed, entry, done = tip, replace(entry, head=tip), "an agent's fix is pushed"
+        elif rival := self._rival(task):
+            self.notes.append(f"{rival.html_url} was opened meanwhile, so this task has opened none.")
+            done = f"pull request {rival.number} came first"
         elif task.kind == "request":
             delivery.push_branch(self.project, tip, branch)
-            base = assignment.base_branch or self.github.default_branch()
+            base = assignment.target or self.github.default_branch()
             self.opened = delivery.open_pull(self.github, self.job, task, base, assignment.number, self._record)
             self.notes.append(
                 f"Opened {self.opened.html_url}{' as a draft, since there are warnings' * self.opened.draft}. GitHub "
@@ -124,6 +131,13 @@ class Publisher:
             return entry
         return replace(entry, summary=", ".join(filter(None, [done, entry.summary])))
 
+    def _rival(self, task: TaskResult) -> Pull | None:
+        """What another job has opened for the same label, where the workflow lets the two run at once."""
+        if self.job.event != "issues" or not self.assignment.number:
+            return None
+        pull = open_pull_of(self.github, ledger_of(self.github, self.assignment.number))
+        return pull if pull and pull.head.ref != task.branch else None
+
     def _recall(self) -> bool:
         """Whether we now know what our comment says, or that there is none."""
         with self._attempt():
@@ -132,21 +146,25 @@ class Publisher:
                 self._ledger = read_ledger(self.comment.body if self.comment else "")
                 return True
             if number := self.assignment.queued:  # An override for the pull request holds in the queue too.
-                waiver = ledger_of(self.github, number).override
-                if waiver and waiver.head == self.github.pull(number).head.sha:
+                pull = self.github.pull(number)
+                waiver = ledger_of(self.github, number).against(pull.base.ref).override
+                if waiver and waiver.head == pull.head.sha:
                     self._ledger = Ledger(override=replace(waiver, head=self.assignment.head))
         return False
 
-    def _enter(self, entry: Entry) -> str:
-        """Add it to the ledger, and cancel all that a push has superseded. Gives the commit that counts now."""
-        head = entry.head
-        if self.assignment.pull:
-            with self._attempt():
-                current = self.github.pull(self.assignment.pull.number).head.sha
-                is_lagging = self._pushed and current == self.assignment.head  # GitHub takes a moment to show a push.
-                head = head if is_lagging else current
+    def _standing(self, head: str) -> tuple[str, str]:
+        """The commit and the base that count now, since a pull request moves on while its task runs."""
+        if not (pull := self.assignment.pull):
+            return head, ""
+        with self._attempt():
+            pull = self.github.pull(pull.number)
+            is_lagging = self._pushed and pull.head.sha == self.assignment.head  # GitHub takes a moment to show a push.
+            head = head if is_lagging else pull.head.sha
+        return head, pull.base.ref
+
+    def _enter(self, entry: Entry, head: str) -> None:
+        """Add it to the ledger, and cancel all that is superseded."""
         self._follow(supersede(head, self._ledger.with_entry(entry if entry.head == head else replace(entry, at=""))))
-        return head
 
     def _answer(self, command: Command) -> None:
         try:

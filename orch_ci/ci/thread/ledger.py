@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from orch_ci.ci.github.api import GitHub
+from orch_ci.ci.github.resources import Pull
 from orch_ci.ci.thread.commands import Command, DeclinedError
 from orch_ci.engine.tasks.states import ENDS
 
@@ -22,7 +23,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
 
     state: str  # The task's, or ERROR.
     summary: str
-    head: str = ""  # The commit that it is the verdict on. An issue has none.
+    head: str = ""  # The commit that it is the verdict on. An issue has none, nor has a verdict that no longer counts.
     task: str = ""
     cost_usd: float = 0.0
     held: str = ""  # Why a pass does not count yet: "fork" or "draft".
@@ -51,6 +52,13 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
     forgotten_cost_usd: float = 0.0
     override: Waiver | None = None
     approval: Waiver | None = None
+    base: str = ""  # The branch that the pull request was for, when all this was said.
+
+    def against(self, base: str) -> "Ledger":
+        """Another base has other rules and leaves other commits to check, so then only the costs still count."""
+        if self.base in ("", base):
+            return replace(self, base=base)
+        return Ledger(tuple(replace(each, head="") for each in self.entries), self.forgotten_cost_usd, base=base)
 
     def latest(self, head: str) -> Entry | None:
         return next((entry for entry in reversed(self.entries) if entry.head == head), None)
@@ -96,3 +104,9 @@ def read_ledger(comment: str) -> Ledger:
 def ledger_of(github: GitHub, number: int) -> Ledger:
     comment = github.own_comment(number, MARKER)
     return read_ledger(comment.body if comment else "")
+
+
+def open_pull_of(github: GitHub, ledger: Ledger) -> Pull | None:
+    """One that a task of this issue has become."""
+    pulls = (github.pull(entry.pull) for entry in reversed(ledger.entries) if entry.pull)
+    return next((pull for pull in pulls if pull.state == "open"), None)

@@ -1,4 +1,4 @@
-"""Stop a task that a new push has superseded, or a maintainer has cancelled.
+"""Stop a task that a push or a new base has superseded, or a maintainer has cancelled.
 
 A job with a read-only token shares no record while it runs, so nobody could tell it that way.
 """
@@ -37,6 +37,8 @@ def looking_out(
                 stop = _cancellation(github, number, since) if thread.comments != comments else None
                 if isinstance(thread, Pull) and thread.head.sha != assignment.head:
                     stop = ("superseded", thread.head.sha[:7], "")
+                elif isinstance(thread, Pull) and thread.base.ref != assignment.base:
+                    stop = ("superseded", "a new base", "")
                 if stop and task_id():
                     with closing(replace(project)) as own:  # With a store of this thread's own.
                         close_task(own, Ending(task_id(), *stop))

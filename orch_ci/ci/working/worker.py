@@ -12,7 +12,7 @@ from orch_ci.ci.handover import Handover, Note
 from orch_ci.ci.inputs import Inputs
 from orch_ci.ci.records import fetch_attempts, fetch_task
 from orch_ci.ci.thread.commands import DeclinedError
-from orch_ci.ci.thread.ledger import Ledger, ledger_of
+from orch_ci.ci.thread.ledger import Ledger, ledger_of, open_pull_of
 from orch_ci.ci.working.lookout import looking_out
 from orch_ci.ci.working.steps import Step, next_step
 from orch_ci.engine.desk import Desk
@@ -68,7 +68,7 @@ class Worker:
         self.ledger = self._read_ledger()
         step = next_step(replace(assignment, task_id=inputs.task or assignment.task_id), self.ledger)
         if step.action == "start" and not assignment.command:
-            self._require_no_open_pull()
+            self._require_first_label()
         try:
             return self._work(step)
         except _LostError as lost:
@@ -96,7 +96,9 @@ class Worker:
 
     def leave(self, **said: str) -> None:
         """At once, since a job can be killed at any moment."""
-        self.note = Note(**{"task_id": self.note.task_id, **said}, thread=self.assignment.number)
+        self.note = Note(
+            **{"task_id": self.note.task_id, **said}, thread=self.assignment.number, base=self.assignment.base
+        )
         if self.inputs.handover:
             Handover(self.inputs.handover).write(self.note)
 
@@ -141,17 +143,21 @@ class Worker:
         if not self.assignment.number or not os.environ.get("GITHUB_TOKEN"):
             return Ledger()
         try:
-            return ledger_of(self.github, self.assignment.number)
+            return ledger_of(self.github, self.assignment.number).against(self.assignment.base)
         except UnavailableError as error:
             if self.assignment.command:
                 raise
             self.warn(f"Earlier costs and overrides are not known. {error}")
             return Ledger()
 
-    def _require_no_open_pull(self) -> None:
-        for pull in (self.github.pull(entry.pull) for entry in reversed(self.ledger.entries) if entry.pull):
-            if pull.state == "open":
-                raise DeclinedError(f"{pull.html_url} is still open, so nothing was done. /orch run starts anew.")
+    def _require_first_label(self) -> None:
+        if pull := open_pull_of(self.github, self.ledger):
+            raise DeclinedError(f"{pull.html_url} is still open, so nothing was done. /orch run starts anew.")
+        asked, entry = self.assignment.labelled_at, self.ledger.latest("")
+        if asked and entry and entry.task and entry.at > asked and not self.job.is_rerun:
+            raise DeclinedError(
+                "The label came again before this result, so nothing more was done. /orch run starts anew."
+            )
 
     def _require_no_keys(self, project: Project) -> None:
         keys = model_keys(project.settings.backend_keys)
