@@ -47,7 +47,8 @@ class Boundary(click.Group):
         except click.ClickException as error:
             context = getattr(error, "ctx", None)
             hint = f"See {context.command_path if context else 'orch-ci'} --help."
-            _fail(UsageError(f"{error.format_message()} {hint}"), args)
+            cause = " ".join(error.format_message().split())
+            _fail(UsageError(f"{cause}{'' if cause.endswith(('.', '?', '?)')) else '.'} {hint}"), args)
         except OrchError as error:
             _fail(error, args)
         except OSError as error:

@@ -25,6 +25,9 @@ _TAG = "tag:yaml.org,2002:"
 _DATA_TAGS = {_TAG + name for name in ("map", "seq", "str", "int", "float", "bool", "null")}
 # A key with nothing after it is as good as absent, except where null has a meaning of its own.
 _NULLABLE = {"default_pipeline", "pipeline"}
+# YAML would make other words of some: 3.1 of 3.10, 493 of 0755, false of no.
+_LISTS_OF_WORDS = {"command", "signals"}
+_IN_CURLY_QUOTES = re.compile("\u201c([^\u201c\u201d]*)\u201d|\u2018([^\u2018]*)\u2019")
 
 
 @dataclass
@@ -149,25 +152,44 @@ def _nodes(node: yaml.Node, seen: set[yaml.Node], again: set[yaml.Node]) -> Iter
 
 
 def _tidy(node: yaml.Node, document: Document) -> None:
-    """Keep to JSON's data: keys, dates, ``=`` and ``.inf`` are text. Report keys that stand twice."""
+    """Keep to JSON's data: dates, ``=`` and ``.inf`` are text."""
     unbounded = node.tag == _TAG + "float" and node.value.lower().endswith(("inf", "nan"))
     if node.tag in (_TAG + "timestamp", _TAG + "value") or unbounded:
         node.tag = _TAG + "str"
     if node.tag not in _DATA_TAGS:
         message = f"{node.tag.replace(_TAG, '!!')} is read as a YAML tag\nPut a value that starts with ! in quotes."
         raise _RefusedError(node.start_mark, "syntax", message)
+    if isinstance(node, yaml.ScalarNode):
+        _unquote(node)
+    elif isinstance(node, yaml.MappingNode):
+        _tidy_keys(node, document)
+
+
+def _unquote(node: yaml.ScalarNode) -> None:
+    """A word processor's quotes are none to YAML, and a glob that kept them would never match."""
+    if not node.style and (quoted := _IN_CURLY_QUOTES.fullmatch(node.value)):
+        node.value = quoted[1] or quoted[2] or ""
+
+
+def _tidy_keys(mapping: yaml.MappingNode, document: Document) -> None:
+    """Keys are text, and each stands once."""
     lines: dict[str, int] = {}
-    for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
+    for key, value in mapping.value:
         if not isinstance(key, yaml.ScalarNode):
             message = "a key is not text\nPut a value that starts with { or [ in quotes."
             raise _RefusedError(key.start_mark, "syntax", message)
         if key.tag == _TAG + "merge":
             continue
+        _unquote(key)
         key.tag, line = _TAG + "str", key.start_mark.line + 1
         if key.value in lines:
             message = f'"{key.value}" stands twice, on line {lines[key.value]} and line {line}\nKeep one of them.'
             document.report_at(key.start_mark, "duplicate-key", message)
         lines[key.value] = line
+        if key.value in _LISTS_OF_WORDS and isinstance(value, yaml.SequenceNode):
+            for word in value.value:
+                if isinstance(word, yaml.ScalarNode) and word.tag in _DATA_TAGS and word.value:
+                    word.tag = _TAG + "str"
 
 
 def _without_blanks(value: Any) -> Any:

@@ -55,8 +55,9 @@ def read(content, kind="pipeline"):
         WITH_ANCHORS,
         CLEAN.replace(" ", "\xa0"),
         f"```yaml\n{CLEAN}```\n",
+        CLEAN.replace("make test", "\u201cmake test\u201d").replace("run: make\n", "\u2018run\u2019: make\n"),
     ],
-    ids=str.split("crlf bom utf16 utf16be dashes dots end-dashes no-newline blank-key anchors no-break-spaces fence"),
+    ids=str.split("crlf bom utf16 utf16be dashes dots end-dashes no-newline blank-key anchors nbsp fence curly"),
 )
 def test_a_file_reads_the_same_however_it_was_saved(saved):
     assert read(saved) == (read(CLEAN)[0], ())
@@ -133,44 +134,21 @@ def test_what_yaml_takes_for_other_types_is_read_as_typed():
     assert (pipeline.stages[0].run, pipeline.stages[0].condition) == ("true", "false")
 
 
+def test_so_are_a_commands_arguments_and_a_types_signals():
+    words = ("3.10", "0755", "no", "12:30", "404", "null")
+    table = f"classification: {{task_types: {{bug_fix: {{signals: [{', '.join(words)}]}}}}}}"
+    settings = f"backends: {{mine: {{command: [{', '.join(words)}]}}}}"
+    files = [SourceFile("routing-table", "a.yml", table.encode()), SourceFile("settings", "b.yml", settings.encode())]
+    configuration, _ = read_configuration(files)
+    assert configuration.table.task_types["bug_fix"].signals == configuration.settings.backends["mine"].command == words
+
+
 KEYS = st.sampled_from(
-    [
-        "stages",
-        "id",
-        "run",
-        "agent",
-        "needs",
-        "retry",
-        "backoff",
-        "feedback_loop",
-        "target_stage",
-        "touches",
-        "condition",
-        "success_criteria",
-        "review",
-        "classification",
-        "task_types",
-        "compound_rules",
-        "if",
-        "then",
-        "signals",
-        "paths",
-        "fallback",
-        "pipeline",
-        "entrypoints",
-        "checks",
-        "secrets",
-        "commands",
-        "test",
-        "backends",
-        "command",
-        "agents",
-        "dispatch_matrix",
-        "by_keyword",
-        "labels",
-        "default_pipeline",
-        "a",
-    ]
+    str.split("""
+        stages id run agent needs retry backoff feedback_loop target_stage touches condition success_criteria review
+        classification task_types compound_rules if then signals paths fallback pipeline entrypoints checks secrets
+        commands test backends command agents dispatch_matrix by_keyword labels default_pipeline a
+    """)
 )
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers(-1, 3) | st.floats(0, 2) | KEYS | st.text(max_size=5),

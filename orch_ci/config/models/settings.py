@@ -153,7 +153,7 @@ def backend_plugins() -> dict[str, "EntryPoint"]:
 
 
 def as_typed(value: object) -> str:
-    """YAML reads the command ``true`` as a boolean, and the argument ``3`` as a number."""
+    """YAML reads the command ``true`` as a boolean."""
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
@@ -185,11 +185,7 @@ def _spelled_out(data: dict[str, Any]) -> dict[str, Any]:
         "checks": {name: {"level": check} if isinstance(check, str) else check for name, check in section("checks")},
         "agents": {role: [names] if isinstance(names, str) else names for role, names in section("agents")},
         "backends": {
-            name: {
-                "type": "command" if "command" in backend else name,
-                **backend,
-                "command": [as_typed(part) for part in backend.get("command", ())],
-            }
+            name: {"type": "command" if "command" in backend else name, **backend}
             for name, backend in section("backends")
         },
     }

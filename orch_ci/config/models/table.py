@@ -67,10 +67,6 @@ def build_table(data: dict[str, Any]) -> Table:
     classification = data.get("classification", {})
     flattened = {
         **classification,
-        "task_types": {
-            name: {**entry, "signals": [str(signal) for signal in entry.get("signals", ())]}
-            for name, entry in classification.get("task_types", {}).items()
-        },
         "compound_rules": [
             {**rule.get("then", {}), "types": rule.get("if", ())} for rule in classification.get("compound_rules", ())
         ],
