@@ -98,7 +98,15 @@ def test_falling_back_stays_within_the_budget(repo):
     repo.pipeline(REVIEW)
     two_back_ends(repo, "exit 1", """echo '{"approved": true}'""")
     repo.configure(budget={"max_agent_calls": 1})
-    assert repo.run_own(exits=1)["usage"]["agent_calls"] == 1
+    task = repo.run_own(exits=1)
+    assert (task["usage"]["agent_calls"], stage(task, "review")["error_kind"]) == (1, "budget_exceeded")
+
+
+def test_a_reviewers_broken_back_end_sends_no_work_back_and_is_never_excused(repo):
+    loop = {"target_stage": "work", "on_exhausted": "warn"}
+    repo.pipeline({"id": "work", "agent": "senior-dev", "outputs": ["code_changes"]}, REVIEW | {"feedback_loop": loop})
+    repo.agent("[ $ORCH_MODE = agent ]; echo $$ > a.txt; echo Done")
+    assert stage(repo.run_own("Add a file", exits=1), "work")["attempts"] == 1
 
 
 def test_no_back_end_is_asked_in_a_tree_that_has_its_own_inputs_folder(repo):

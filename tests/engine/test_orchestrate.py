@@ -1,13 +1,17 @@
 import json
+import os
 import re
+import signal
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
 from tests.support import wordstats
 from tests.support.repo import Repo, stage, states, wait_for
+from tests.support.secrets import GITHUB_TOKEN
 from tests.support.terminal import at_a_terminal
 
 PHASES = ["discovery", "discussion", "planning", "validation", "implementation", "verification", "completion"]
@@ -24,6 +28,14 @@ ONE_TASK = """
       implementation) echo $$ > $ORCH_PROJECT/greeting.txt; echo TASK_COMPLETE ;;
       *) cat $NOTES/$ORCH_STAGE 2>/dev/null || echo '{"approved": true, "score": 9}' ;;
     esac
+"""
+DIES_AFTER = """
+import importlib, os, runpy, signal, sys
+stage, name = importlib.import_module(f"orch_ci.engine.stages.{sys.argv[1]}"), sys.argv[2]
+work = getattr(stage, name)
+setattr(stage, name, lambda attempt: (work(attempt), os.kill(os.getpid(), signal.SIGKILL)))
+del sys.argv[:5]
+runpy.run_module("orch_ci", run_name="__main__")
 """
 
 
@@ -121,6 +133,44 @@ def test_the_same_flow_with_a_person(example):
     assert "/CONTEXT.md\n" in (example.notes / "prompt-planning:cto").read_text()
 
 
+def test_a_person_who_refuses_the_plan_says_why_and_gets_another(described):
+    task = described.json("orchestrate", exits=3)
+    with at_a_terminal(described, "resume", task["task_id"]) as screen:
+        for remark in ("Greet in French.", f"Sign in with {GITHUB_TOKEN}"):
+            screen.answer("Approve the plan", "n")
+            screen.answer("What should change?", remark)
+        screen.answer("Approve the plan", "y")
+        assert screen.finish() == 0
+    assert described.noted("calls")[:4] == [*["planning"] * 3, "validation"]
+    for phase in PHASES[2:-1]:
+        assert "Greet in French.\nSign in with" in (described.notes / f"prompt-{phase}").read_text()
+    assert '"title": "Greet"' in (described.notes / "prompt-planning").read_text()
+    assert GITHUB_TOKEN not in str(described.record())
+    described.cli("state", "verify")
+
+
+def test_killed_in_each_built_in_stage_it_resumes(described):
+    """They are too quick to hit from outside, so each kills its process once it has done its work."""
+    for phase, function in [("discovery", "discover"), ("discussion", "write_context"), ("completion", "complete")]:
+        doomed = Repo(described.root, (sys.executable, "-c", DIES_AFTER, phase, function))
+        command = ["resume", described.json("status")["tasks"][0]["task_id"]] if phase != PHASES[0] else ["orchestrate"]
+        with at_a_terminal(doomed, *command) as screen:
+            for question in ("Preferences", "Constraints", "Priorities") if phase != PHASES[0] else ():
+                screen.answer(question, f"Said before the kill in {phase}")
+            if phase == PHASES[-1]:
+                screen.answer("Approve the plan", "y")
+            assert screen.finish() == -signal.SIGKILL
+        (listed,) = described.json("status")["tasks"]
+        assert described.json("show", listed["task_id"])["phase_status"][phase] == "running"
+    task = described.json("resume", listed["task_id"])
+    assert subjects(described, task) == ["Write down the preferences in CONTEXT.md", "Greet"]
+    assert described.git("show", f"{task['branch']}:CONTEXT.md").count("Said before") == 3
+    assert Counter(described.noted("calls")) == {"planning": 1, "validation": 2, "implementation": 1, "verification": 2}
+    assert stage(task, "completion")["outputs"]["features"] == ["Greet"]
+    assert list(Path(os.environ["TMPDIR"]).glob("orch-ci-*")) == []
+    described.cli("state", "verify")
+
+
 def test_with_nobody_there_the_plan_waits_for_approval(described):
     task = described.json("orchestrate", exits=3)
     assert (task["phase_status"]["validation"], described.noted("calls")) == ("waiting", ["planning"])
@@ -150,6 +200,7 @@ def test_a_person_is_offered_a_template_another_place_or_going_without(small):
             for question in ("Preferences", "Constraints", "Priorities"):
                 screen.answer(question, "")
             screen.answer("Approve", "n")
+            screen.answer("What should change?", "")
             assert screen.finish() == 1
         task = small.json("show", small.json("status")["tasks"][0]["task_id"])
         assert stage(task, "discovery")["outputs"]["docs_index"]["total_files"] == found

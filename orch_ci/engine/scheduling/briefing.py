@@ -43,7 +43,8 @@ class Briefing:
             change = read_change(self._project.repository, task.definition.base, task.tip)
             self._standing = Standing(task.definition, change, self._project.configuration.table)
         outputs = {name: journal.outputs_of(name) for name in task.stages if name in pipeline.ancestors[stage.id]}
-        last_answer = journal.yield_of(stage.id).outputs if run.feedback_from or run.retries else {}
+        was_sent_back = run.feedback_from or run.retries or (task.remarks and self.course.plans(stage))
+        last_answer = journal.yield_of(stage.id).outputs if was_sent_back else {}
         return Facts(self._standing, pipeline, outputs, self._what_went_wrong(stage), last_answer, self._new_roles())
 
     def handover(self, stage: Stage, facts: Facts) -> Event:

@@ -20,6 +20,7 @@ from orch_ci.wording import series
 
 _FOR_A_FAILURE: tuple[Remedy, ...] = ("retry", "skip", "abort")
 _FOR_A_REVIEW: tuple[Remedy, ...] = ("fix", "accept", "abort")
+_WHAT_INSTEAD = "What should change? (Enter alone cancels the task)"
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Oversight:
         stages = [self.course.pipeline.by_id[name] for name in self.journal.task.named("waiting")]
         inputs = {name: value for stage in stages for name, value in self.briefing.facts(stage).inputs(stage).items()}
         names = series(dict.fromkeys(stage.id.partition("#")[0] for stage in stages))
-        return self._ask(f"the plan, for {names}" if inputs.get(PLAN) else names, inputs)
+        return self._ask(f"the plan, for {names}" if inputs.get(PLAN) else names, inputs, self._planner(stages))
 
     def ask_about_failures(self) -> bool:
         """Whether the person gave the task a way to go on. What a check finds in the diff is no question."""
@@ -137,12 +138,39 @@ class Oversight:
         ]
         return (course.units[editors[-1]].stage if editors[-1] in course.units else editors[-1]) if editors else None
 
-    def _ask(self, what: str, inputs: dict[str, object]) -> bool:
+    def _planner(self, waiting: list[Stage]) -> str | None:
+        """The agent who last prepared one of these stages' inputs, unless something has been built on that."""
+        pipeline, runs = self.course.pipeline, self.journal.task.stages
+        planners = [
+            each.id
+            for each in pipeline.in_order
+            if self.course.plans(each) and runs[each.id].state == "success"
+            if any(each.id in pipeline.ancestors[stage.id] and {*each.outputs} & {*stage.inputs} for stage in waiting)
+        ]
+        is_open = planners and not any(runs[name].commits for name in pipeline.descendants(planners[-1:]))
+        return planners[-1] if is_open else None
+
+    def _ask(self, what: str, inputs: dict[str, object], planner: str | None = None) -> bool:
         if self.journal.task.state != "waiting":
             self.journal.add(Event(state="waiting", cause=f"waiting for approval of {what}"))
             self.journal.save()
         if not self.person:
             return False
-        decide = decisions.approve if self.person.approves(what, inputs) else decisions.reject
-        decide(self.journal, user_name(self.project.repository))
+        who = user_name(self.project.repository)
+        if self.person.approves(what, inputs):
+            decisions.approve(self.journal, who)
+        elif planner and (remark := self.person.answer(_WHAT_INSTEAD).strip()):
+            self._plan_again(planner, who, remark)
+        else:
+            decisions.reject(self.journal, who)
         return not self.journal.task.has_ended
+
+    def _plan_again(self, planner: str, who: str, remark: str) -> None:
+        """A person's rounds count against no feedback loop."""
+        task, cause = self.journal.task, f"{who} asked for another plan"
+        self.journal.add(Event(state=task.before_waiting or "running", cause=cause))
+        self.progress.move(Event(stage=planner, state="pending", cause=f"{cause}: {remark}", remark=remark))
+        for name in self.course.pipeline.descendants([planner]):
+            if task.stages[name].state != "pending":
+                self.progress.move(Event(stage=name, state="pending", cause=cause))
+        self.journal.save()

@@ -43,7 +43,7 @@ def delay_seconds(policy: RetryPolicy, retry: int, chance: float) -> float:
 def feedback_target(stage: Stage, run: StageRun, course: Course) -> str | None:
     """The stage that this failure may be sent back to, rounds aside."""
     loop = stage.feedback_loop
-    if not loop or run.error_kind != "validation_error":
+    if not loop or run.error_kind != "validation_error" or (run.last and run.last.unfit):
         return None
     return loop.target_stage if course.fix or loop.target_stage not in course.done_by_author else None
 

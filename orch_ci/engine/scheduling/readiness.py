@@ -7,6 +7,7 @@ from orch_ci.agents.casting import Casting
 from orch_ci.config.expressions import ExpressionError
 from orch_ci.config.models.pipeline import Stage
 from orch_ci.config.models.settings import Settings
+from orch_ci.engine.course.budget import why_unaffordable
 from orch_ci.engine.course.chart import chart_course
 from orch_ci.engine.course.course import Course
 from orch_ci.engine.course.facts import Facts
@@ -68,21 +69,8 @@ class Readiness:
         return skip(unset) if (unset := self._unset(stage)) else None
 
     def over_budget(self, stage: Stage, task: Task) -> Event | None:
-        """Calls under way count too, so that parallel agents cannot pass the limit together."""
-        budget, usage, by_id = self.settings.budget, task.usage, self.course.pipeline.by_id
-        before = self.terms.spent_usd
-        spent = {
-            "max_agent_calls": usage.agent_calls + sum(1 for name in task.named("running") if by_id[name].agent),
-            **({} if before is None else {"max_cost_usd_per_pull_request": before + usage.cost_usd}),
-            "max_cost_usd": usage.cost_usd,
-            "max_minutes": sum(run.seconds for run in task.stages.values()) / 60,
-        }
-        for limit, amount in spent.items():
-            if amount >= getattr(budget, limit):
-                advice = f"Raise it{' on the base branch' * bool(self.terms.trusted_commit)}, then retry"
-                cause = f"the budget is used up: budget.{limit} is {getattr(budget, limit):g}. {advice}"
-                return Event(stage=stage.id, state="failed", cause=cause, error_kind="budget_exceeded")
-        return None
+        cause = why_unaffordable(stage.id, task, self.course, self.settings.budget, self.terms)
+        return Event(stage=stage.id, state="failed", cause=cause, error_kind="budget_exceeded") if cause else None
 
     def _absent(self, stage: Stage) -> str | None:
         """A role that has back ends, and cannot do without them, fails when it is called."""

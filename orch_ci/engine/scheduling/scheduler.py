@@ -167,6 +167,7 @@ class Scheduler:
             cause=outcome.summary,
             error_kind=outcome.error_kind,
             blocking=outcome.blocking,
+            unfit=outcome.unfit,
             warning=None if outcome.error_kind else outcome.warning,
             seconds=seconds,
             usage=attempt.usage if attempt.usage.agent_calls else None,

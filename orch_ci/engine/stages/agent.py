@@ -10,6 +10,7 @@ from orch_ci.agents.gate import seat
 from orch_ci.agents.issues import Issue
 from orch_ci.agents.prompts import Brief, reply_schema, write_prompt
 from orch_ci.agents.replies import Reply, read_reply, says_complete
+from orch_ci.engine.course.budget import why_unaffordable
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.engine.stages.brief import brief_for, skill_name
 from orch_ci.engine.stages.edits import with_edit
@@ -25,17 +26,18 @@ def ask_agent(attempt: Attempt) -> Outcome:
         try:
             return _played_by(backend, attempt, passed_over)
         except UnfitError as error:
-            if not _can_afford_another(attempt, error.usage):
-                raise
             attempt.usage += error.usage
             passed_over.append(str(error))
             attempt.log.write(f"{error}\n".encode())
+            _require_budget(attempt)
     return _played_by(last, attempt, passed_over)
 
 
-def _can_afford_another(attempt: Attempt, lost: Usage) -> bool:
-    spent, budget = attempt.task.usage + attempt.usage + lost, attempt.project.settings.budget
-    return spent.agent_calls < budget.max_agent_calls and spent.cost_usd < budget.max_cost_usd
+def _require_budget(attempt: Attempt) -> None:
+    """The scheduler has seen to the attempt's first call."""
+    budget, terms = attempt.project.settings.budget, attempt.project.terms
+    if cause := why_unaffordable(attempt.stage.id, attempt.task, attempt.course, budget, terms, attempt.usage):
+        raise StageError("budget_exceeded", cause)
 
 
 def _played_by(backend: Backend, attempt: Attempt, passed_over: list[str]) -> Outcome:

@@ -44,6 +44,7 @@ class Outcome:
     warning: str | None = None
     error_kind: ErrorKind | None = None
     blocking: bool = False
+    unfit: bool = False
     skipped: bool = False
     reusable: bool = True
     edit: Edit | None = None

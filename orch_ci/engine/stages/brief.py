@@ -73,6 +73,7 @@ def _data(attempt: Attempt) -> dict[str, Any]:
     return {
         "task_description": definition.description,
         "constraints": "\n".join(request.constraints) if request else "",
+        "requested_changes": "\n".join(attempt.task.remarks),
         "your_task": {key: value for key, value in asdict(planned).items() if value} if planned else "",
         "files": "\n".join(paths),
         "error_context": facts.error_context,

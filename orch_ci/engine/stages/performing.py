@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from orch_ci.agents.backend import UnfitError
 from orch_ci.config.expressions import ExpressionError
 from orch_ci.config.models.pipeline import CODE_CHANGES
 from orch_ci.engine.stages.agent import ask_agent
@@ -34,7 +35,8 @@ def perform(attempt: Attempt) -> Outcome:
         outcome = _by_kind(attempt)
     except StageError as error:
         attempt.usage += error.usage
-        outcome = Outcome(str(error), error_kind=error.kind, retry_after=error.retry_after)
+        unfit = isinstance(error, UnfitError)
+        outcome = Outcome(str(error), error_kind=error.kind, retry_after=error.retry_after, unfit=unfit)
     if attempt.course.gives_the_plan(stage) and PLAN in outcome.outputs and not outcome.error_kind:
         outcome = with_checked_plan(attempt, outcome)
     if outcome.error_kind and attempt.job == "onboarding":

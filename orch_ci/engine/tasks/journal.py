@@ -64,6 +64,7 @@ class Journal:
             at=now(),
             cause=shorten(redact(event.cause), _LONGEST_CAUSE),
             warning=event.warning and shorten(redact(event.warning), _LONGEST_CAUSE),
+            remark=event.remark and redact(event.remark),
         )
         if event.reroute:
             reason = shorten(redact(event.reroute.reason), _LONGEST_CAUSE)

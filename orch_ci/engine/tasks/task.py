@@ -24,6 +24,7 @@ class Event:
     cause: str
     error_kind: ErrorKind | None = None
     blocking: bool = False
+    unfit: bool = False  # The fault is the back end's, so no earlier stage can mend it.
     warning: str | None = None
     seconds: float = 0.0
     usage: Usage | None = None
@@ -40,6 +41,7 @@ class Event:
     units: tuple[Unit, ...] = ()  # To whom the stage hands its work.
     draft: str | None = None  # A commit of work that stays off the branch until it has passed its trial.
     reroute: Reroute | None = None
+    remark: str | None = None  # What a person wants changed in the plan that this stage gave.
     alone: bool = False  # From a runner that has this one unit, while others may have theirs.
 
 
@@ -83,6 +85,7 @@ class Task:
     updated_at: str = ""
     retry_count: int = 0
     failures: tuple[Event, ...] = ()
+    remarks: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:
@@ -213,6 +216,7 @@ def _apply_to_stage(task: Task, name: str, event: Event) -> Task:
         stages={**task.stages, name: _advance(run, event)},
         retry_count=task.retry_count + (event.state == "retrying"),
         failures=(*task.failures, event) if event.state == "failed" else task.failures,
+        remarks=(*task.remarks, event.remark) if event.remark else task.remarks,
     )
 
 
