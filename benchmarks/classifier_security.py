@@ -16,7 +16,6 @@ from msgspec.structs import replace
 from orch_ci.config.configuration import read_configuration
 from orch_ci.git.change import stream_commits
 from orch_ci.git.repository import Repository
-from orch_ci.routing.bulk import classify
 
 FIXES = Path(__file__).with_name("security-fixes.csv")
 # With all that clings to the id: a link to an advisory says "security" too.
@@ -31,7 +30,7 @@ REMOVED = {
 @click.command(help=__doc__)
 @click.argument("clones", type=click.Path(exists=True, file_okay=False, path_type=Path))
 def main(clones: Path) -> None:
-    defaults, _ = read_configuration([])
+    classify = commit_classifier(read_configuration([])[0])
     fixes: Counter[str] = Counter()
     detected: Counter[tuple[str, str]] = Counter()
     for row in csv.DictReader(FIXES.read_text(encoding="utf-8").splitlines()):
@@ -39,7 +38,7 @@ def main(clones: Path) -> None:
         (commit,) = stream_commits(repository, row["commit"], "--max-count=1")
         fixes[row["set"]] += 1
         for name, pattern in REMOVED.items():
-            (found,) = classify([replace(commit, message=pattern.sub("", commit.message))], defaults)
+            (found,) = classify([replace(commit, message=pattern.sub("", commit.message))])
             detected[row["set"], name] += "security" in found.types
     click.echo(f"| Set | Fixes | {' | '.join(REMOVED)} |\n{'|---' * (len(REMOVED) + 2)}|")
     for split, total in fixes.items():

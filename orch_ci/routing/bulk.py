@@ -1,13 +1,13 @@
 """Classify commits one by one, without routing them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Sequence
 
 import msgspec
 
 from orch_ci.config.configuration import Configuration
 from orch_ci.config.models.table import Table
-from orch_ci.git.change import Change, Commit
-from orch_ci.routing.classifier import Classifier
+from orch_ci.git.change import Commit
+from orch_ci.routing.classifier import Classification, Classifier
 from orch_ci.routing.route import UNKNOWN
 
 
@@ -21,25 +21,22 @@ class Classified(msgspec.Struct, frozen=True, omit_defaults=True):
     sha: str = ""
 
 
-def classify(commits: Iterable[Commit], configuration: Configuration) -> Iterator[Classified]:
-    return map(commit_classifier(configuration), commits)
-
-
-def commit_classifier(configuration: Configuration) -> Callable[[Commit], Classified]:
+def commit_classifier(configuration: Configuration) -> Callable[[Sequence[Commit]], list[Classified]]:
     """It gets quicker as it meets the same words and paths again."""
     classifier = Classifier(configuration.table, configuration.model)
 
-    def classified(commit: Commit) -> Classified:
-        found = classifier.change(Change("", commit.sha, (commit,), commit.files))
+    def classified(commit: Commit, found: Classification) -> Classified:
         confidence = found.guesses[0].confidence if found.guesses else float(bool(found.commit_type))
         types = _as_routed([each.type for each in found.evidence if not each.lost], configuration.table)
         return Classified(found.commit_type, confidence, types[0] if types else UNKNOWN, types, commit.sha)
 
-    return classified
+    return lambda commits: list(map(classified, commits, classifier.each(commits)))
 
 
 def _as_routed(types: list[str], table: Table) -> tuple[str, ...]:
     """A compound rule that names the leading type gives the lead to its own first."""
-    rules = (rule for rule in table.compound_rules if types and types[0] in rule.types)
+    if len(types) < 2:
+        return tuple(types)
+    rules = (rule for rule in table.compound_rules if types[0] in rule.types)
     leading = next((rule.types[:1] for rule in rules if set(rule.types) <= set(types)), ())
     return tuple(dict.fromkeys([*leading, *types]))

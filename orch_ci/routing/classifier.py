@@ -26,6 +26,7 @@ Source = Literal["directive", "only_paths", "declared", "model", "signals", "pat
 _STRENGTH = {source: rank for rank, source in enumerate(get_args(Source))}
 _SHORT_BODY_WORDS = 30
 _PATHS_REMEMBERED = 30_000
+_COMMITS_REMEMBERED = 5000
 _UNSURE = "it is not sure enough"
 
 
@@ -59,6 +60,17 @@ class Classification(Struct, frozen=True):
         return found
 
 
+class _Reading(Struct, frozen=True):
+    """What one commit says."""
+
+    message: Message
+    paths: tuple[str, ...]
+    guess: Guess | None
+    counting: list[Evidence]  # Strongest first.
+    lost: list[Evidence]
+    by_body: list[Evidence]
+
+
 class Classifier:
     def __init__(self, table: Table, model: CommitModel | None = None) -> None:
         self._table = table
@@ -73,30 +85,18 @@ class Classifier:
         self._declared = _types_by_prefix(table)
         # A history touches the same paths again and again.
         self._path_types = lru_cache(maxsize=_PATHS_REMEMBERED)(self._types_of_path)
+        self._by_all_paths = lru_cache(maxsize=_COMMITS_REMEMBERED)(self._evidence_of_paths)
         self._is_of = lru_cache(maxsize=_PATHS_REMEMBERED)(lambda name, path: path in self._only_paths[name])
 
     def request(self, text: str, paths: Sequence[str]) -> Classification:
         return Classification((*self._by_signals(words(text)), *self.by_paths(paths)))
 
     def change(self, change: Change) -> Classification:
-        messages, guesses, leaders, others = [], [], [], []
-        for commit in change.commits:
-            message = read_message(commit.message)
-            if message.is_merge:
-                continue
-            messages.append(message)
-            if guessed := self._guess(commit, message):
-                guesses.append(guessed)
-            counting, lost = self._commit(commit, message, guessed)
-            leaders += counting[:1]
-            others += counting + lost
-        others += [each for message in messages if message.body for each in self._by_body(message.body)]
-        # One commit that touches only docs says less of the whole change than another's label does.
-        leaders.sort(key=lambda each: (self._weightiest(each)[0], each.source == "only_paths", self._weightiest(each)))
-        found = [*self._by_only_paths(change.paths), *leaders, *self.by_paths(change.paths), *others]
-        evidence = self._with_likely_guess(list(dict.fromkeys(found)))
-        breaking = any(message.breaking for message in messages)
-        return Classification(tuple(evidence), self._commit_type(evidence, messages, guesses), breaking, tuple(guesses))
+        return self._conclude(self._read(change.commits), change.paths)
+
+    def each(self, commits: Sequence[Commit]) -> list[Classification]:
+        """Every commit as a change of its own."""
+        return [self._conclude([reading], reading.paths) for reading in self._read(commits)]
 
     def declared_type(self, prefix: str | None) -> str | None:
         """The type that this Conventional Commits prefix means."""
@@ -109,6 +109,31 @@ class Classifier:
                 found[name] = found.get(name) or self._by_path(name, path)
         return (found[name] for name in self._paths if name in found)
 
+    def _read(self, commits: Sequence[Commit]) -> list[_Reading]:
+        """A step at a time for all of them: the processor's caches then still hold what each step needs."""
+        messages = [read_message(commit.message) for commit in commits]
+        guesses = list(map(self._guess, commits, messages))
+        return list(map(self._commit, commits, messages, guesses))
+
+    def _conclude(self, readings: list[_Reading], paths: tuple[str, ...]) -> Classification:
+        messages, guesses, leaders, others, by_bodies = [], [], [], [], []
+        for reading in readings:
+            if not reading.message.is_merge:
+                messages.append(reading.message)
+                guesses += [reading.guess] if reading.guess else []
+                leaders += reading.counting[:1]
+                others += reading.counting + reading.lost
+                by_bodies += reading.by_body
+        if len(leaders) > 1:
+            leaders.sort(key=self._right_to_lead)
+        by_only_paths, by_paths = self._by_all_paths(paths)
+        evidence = self._with_likely_guess(list(dict.fromkeys(by_only_paths + leaders + by_paths + others + by_bodies)))
+        breaking = any(map(attrgetter("breaking"), messages))
+        return Classification(tuple(evidence), self._commit_type(evidence, messages, guesses), breaking, tuple(guesses))
+
+    def _evidence_of_paths(self, paths: tuple[str, ...]) -> tuple[list[Evidence], list[Evidence]]:
+        return self._by_only_paths(paths), list(self.by_paths(paths))
+
     def _types_of_path(self, path: str) -> list[str]:
         return [name for name, globs in self._paths.items() if path in globs]
 
@@ -120,24 +145,27 @@ class Classifier:
             return None
         return guess(self._model, Sample.of(message, commit.files))
 
-    def _commit(self, commit: Commit, message: Message, guessed: Guess | None) -> tuple[list[Evidence], list[Evidence]]:
-        """The commit's evidence that counts, strongest first, and that which lost."""
-        evidence = self._by_only_paths(commit.paths)
+    def _commit(self, commit: Commit, message: Message, guessed: Guess | None) -> _Reading:
+        paths = commit.paths
+        evidence = list(self._by_all_paths(paths)[0])
         declared = self.declared_type(message.prefix)
         if declared:
             evidence.append(Evidence(declared, "declared", f'"{message.prefix}:" declared', commit_type=message.prefix))
         if guessed and (name := self.declared_type(guessed.label)):
             because = f"the model guesses {guessed.label}"
             by_model = Evidence(name, "model", because, guessed.confidence, commit_type=guessed.label, guess=guessed)
-            lost = self._objection(name, commit, [each for each in evidence if each.type != name])
-            evidence.append(replace(by_model, lost=lost or (None if guessed.confidence >= SURE else _UNSURE)))
+            objection = self._objection(name, paths, [each for each in evidence if each.type != name])
+            evidence.append(replace(by_model, lost=objection or (None if guessed.confidence >= SURE else _UNSURE)))
         stronger = [each for each in evidence if not each.lost]
         # In "parser: fix a crash" the verb comes after the prefix, whose word may still be a signal.
         subject = words(f"{message.summary} {message.scope} {'' if declared else message.prefix or ''}")
         for each in self._by_signals(subject):
             settled = each.lost or self._types[each.type].always_include
-            evidence.append(each if settled else replace(each, lost=self._objection(each.type, commit, stronger)))
-        return [each for each in evidence if not each.lost], [each for each in evidence if each.lost]
+            evidence.append(each if settled else replace(each, lost=self._objection(each.type, paths, stronger)))
+        counting, lost = [each for each in evidence if not each.lost], [each for each in evidence if each.lost]
+        return _Reading(
+            message, paths, guessed, counting, lost, list(self._by_body(message.body)) if message.body else []
+        )
 
     def _commit_type(self, evidence: list[Evidence], messages: list[Message], guesses: list[Guess]) -> str | None:
         """That of the weightiest commit whose type counts; failing that, any that is declared; else the best guess."""
@@ -147,11 +175,11 @@ class Classifier:
             return declared[0]
         return max(guesses, key=attrgetter("confidence")).label if guesses else None
 
-    def _objection(self, name: str, commit: Commit, stronger: list[Evidence]) -> str | None:
+    def _objection(self, name: str, paths: Sequence[str], stronger: list[Evidence]) -> str | None:
         """Why words alone cannot make the commit one of this type."""
         if stronger:
             return f"{stronger[0].because}, which is stronger"
-        if name in self._only_paths and commit.files and not any(map(self._is_of, repeat(name), commit.paths)):
+        if name in self._only_paths and paths and not any(map(self._is_of, repeat(name), paths)):
             return "the commit touches no such path"
         return None
 
@@ -214,6 +242,11 @@ class Classifier:
                 in_passing = len(text) > _SHORT_BODY_WORDS and _is_one_common_word(each.signals)
                 lost = "a long body says it only in passing" if in_passing else each.lost
                 yield replace(each, because=f"{each.because} in a body", lost=lost)
+
+    def _right_to_lead(self, evidence: Evidence) -> tuple[int, bool, int, int]:
+        """One commit that touches only docs says less of the whole change than another's label does."""
+        weight, strength, order = self._weightiest(evidence)
+        return weight, evidence.source == "only_paths", strength, order
 
     def _weightiest(self, evidence: Evidence) -> tuple[int, int, int]:
         return (

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cache
 from itertools import compress, count
 from typing import NamedTuple
 
 from orch_ci.config.models.vocabulary import vocabulary
-from orch_ci.routing.words import readings, stems, words
+from orch_ci.routing.words import readings, spellings, stems, words
 
 _ARTICLES = ("a", "an", "the")
 
@@ -29,12 +29,15 @@ class SignalIndex:
                 parts = words(signal)
                 for stem in stems(parts[0]) if parts else ():
                     self._by_first[stem].append((owner, signal, [frozenset(stems(part)) for part in parts[1:]]))
-        self._opened_by = lru_cache(maxsize=50_000)(self._signals_opened_by)
+        self._openers = set[str]().union(*map(spellings, self._by_first))
+        self._opened_by = cache(self._signals_opened_by)
 
     def find(self, text: Sequence[str]) -> dict[str, Matches]:
+        if self._openers.isdisjoint(text):
+            return {}
         found: dict[str, dict[str, None]] = {}
         leading, opening = set(), _opening(text)
-        for at in compress(count(), map(self._opened_by, text)):
+        for at in compress(count(), map(self._openers.__contains__, text)):
             for owner, signal, rest in self._opened_by(text[at]):
                 if not rest or _continues(text, at + 1, rest):
                     found.setdefault(owner, {})[signal] = None

@@ -52,6 +52,16 @@ def readings(word: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*stems(word), *(signal for stem in stems(word) for signal in forms.get(stem, ()))]))
 
 
+def spellings(signal: str) -> set[str]:
+    """Every word that has this among its readings, and some that have not."""
+    return {
+        inflected
+        for word in (signal, *vocabulary().forms.get(signal, ()))
+        for stem in (word, word[:-1], word + word[-1:])
+        for inflected in (word, stem + "s", stem + "es", stem + "ies", stem + "ied", stem + "ed", stem + "ing")
+    }
+
+
 @cache
 def _signals_by_form() -> dict[str, list[str]]:
     signals: dict[str, list[str]] = {}

@@ -3,7 +3,7 @@ import os
 import psutil
 import pytest
 
-from orch_ci.system.forks import map_in_forks
+from orch_ci.system.forks import share_out
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 
@@ -17,13 +17,19 @@ def three_cores(monkeypatch):
 
 
 def test_results_come_in_order_from_other_processes():
-    results = [each.split() for each in map_in_forks(lambda job: b"%d %d" % (job, os.getpid()), range(20))]
-    assert [int(job) for job, _ in results] == list(range(20))
-    assert len({int(pid) for _, pid in results} - {os.getpid()}) == 3
+    results = share_out(lambda batch: b"%d %d %d" % (batch[0], batch[-1] + 1, os.getpid()), range(20_001))
+    firsts, ends, pids = zip(*(map(int, each.split()) for each in results), strict=True)
+    assert (*firsts, 20_001) == (0, *ends)
+    assert len(set(pids) - {os.getpid()}) == 3
+
+
+def test_a_little_work_or_none_stays_here():
+    assert list(share_out(lambda batch: b"%d" % os.getpid(), range(10))) == [b"%d" % os.getpid()]
+    assert list(share_out(bytes, [])) == []
 
 
 def test_a_failure_is_raised_in_its_turn_and_no_fork_is_left_waiting():
-    results = map_in_forks(lambda job: bytes(100_000 + 1 // (job - 4) * 0), range(20))
+    results = share_out(lambda batch: bytes(100_000 // (10_000 not in batch)), range(30_000))
     assert [len(next(results)) for _ in range(4)] == [100_000] * 4
     with pytest.raises(ZeroDivisionError):
         next(results)

@@ -1,5 +1,5 @@
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -13,10 +13,9 @@ from orch_ci.git.log import list_log
 from orch_ci.git.repository import Repository
 from orch_ci.routing.bulk import commit_classifier
 from orch_ci.routing.model.rows import read_commit_rows
-from orch_ci.system.forks import map_in_forks
+from orch_ci.system.forks import share_out
 
-_BATCH = 500
-_ROWS_AT_ONCE = 40 * _BATCH  # Enough to repay a fork, which starts with nothing remembered.
+_ROWS_AT_ONCE = 20_000  # Enough to repay a fork, which starts with nothing remembered.
 
 
 @click.command("classify")
@@ -34,35 +33,29 @@ def command(log: str | None, jsonl: str | None, config: Path | None, output: str
         raise click.UsageError("Give either --log RANGE or --jsonl FILE.")
     classify = commit_classifier(valid_configuration(Path.cwd(), config))
 
-    def line(commit: Commit) -> bytes:
-        return msgspec.json.encode(classify(commit)) + b"\n"
+    def answers(commits: Sequence[Commit]) -> bytes:
+        return msgspec.json.Encoder().encode_lines(classify(commits))
 
     try:
-        sys.stdout.buffer.writelines(_of_log(log, line) if log else _of_rows(jsonl or "", line))
+        sys.stdout.buffer.writelines(_of_log(log, answers) if log else _of_rows(jsonl or "", answers))
     finally:
         sys.stdout.buffer.flush()
 
 
-def _of_rows(file: str, line: Callable[[Commit], bytes]) -> Iterator[bytes]:
-    def lines(commits: list[Commit]) -> Iterator[bytes]:
-        batches = [commits[at : at + _BATCH] for at in range(0, len(commits), _BATCH)]
-        return map_in_forks(lambda batch: b"".join(map(line, batch)), batches)
-
+def _of_rows(file: str, answers: Callable[[Sequence[Commit]], bytes]) -> Iterator[bytes]:
     unanswered: list[Commit] = []
     try:
         for commit in read_commit_rows(file):
             unanswered.append(commit)
             if len(unanswered) == _ROWS_AT_ONCE:
-                yield from lines(unanswered)
+                yield from share_out(answers, unanswered)
                 unanswered.clear()
     except InvalidInputError:  # The rows before a bad one still get their answers.
-        yield from lines(unanswered)
+        yield from share_out(answers, unanswered)
         raise
-    yield from lines(unanswered)
+    yield from share_out(answers, unanswered)
 
 
-def _of_log(revisions: str, line: Callable[[Commit], bytes]) -> Iterator[bytes]:
+def _of_log(revisions: str, answers: Callable[[Sequence[Commit]], bytes]) -> Iterator[bytes]:
     repository = Repository.find(Path.cwd())
-    ids = list_log(repository, revisions)
-    batches = [b"".join(ids[at : at + _BATCH]) for at in range(0, len(ids), _BATCH)]
-    return map_in_forks(lambda batch: b"".join(map(line, commits_of(repository, batch))), batches)
+    return share_out(lambda ids: answers(list(commits_of(repository, b"".join(ids)))), list_log(repository, revisions))

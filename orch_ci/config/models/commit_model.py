@@ -5,10 +5,8 @@ A repository's file holds every weight, not a correction to ours, so that retrai
 
 import json
 import os
-import struct
-from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,32 +25,12 @@ UNIT = 100  # Weights are whole hundredths, which add up alike on every machine.
 _MOST_WEIGHT = 1_000_000
 _ROOM_BYTES = 900_000
 
-_DEGREE_UNIT = 1000
-_LANE_BITS = 64
-_LANES = struct.Struct(f"<{len(LABELS)}q")
-# Each lane counts from its middle, so that a negative sum does not borrow from its neighbour.
-_LANE_ZEROS = sum(1 << _LANE_BITS * (at + 1) - 1 for at in range(len(LABELS)))
-
 
 @dataclass(frozen=True, eq=False)
 class CommitModel:
     """For each feature of a commit, how much it speaks for each of ``LABELS``."""
 
     weights: dict[str, tuple[int, ...]] = field(repr=False)
-
-    def scores(self, groups: Iterable[tuple[Collection[str], float]]) -> list[float]:
-        """For each label, the sum of the features' weights, each times its group's degree."""
-        known, packed = self.weights.keys(), self._packed
-        total = _LANE_ZEROS
-        for names, degree in groups:
-            total += round(degree * _DEGREE_UNIT) * sum(map(packed, known & names))
-        lanes = _LANES.unpack((total ^ _LANE_ZEROS).to_bytes(_LANES.size, "little"))
-        return [lane / (UNIT * _DEGREE_UNIT) for lane in lanes]
-
-    @cached_property
-    def _packed(self) -> Callable[[str], int]:
-        """A feature's weights side by side in one integer, so that one addition does the work of ten."""
-        return cache(lambda name: sum(weight << _LANE_BITS * at for at, weight in enumerate(self.weights[name])))
 
 
 class _Header(msgspec.Struct):

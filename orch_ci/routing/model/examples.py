@@ -8,7 +8,7 @@ from typing import NamedTuple
 from orch_ci.config.models.commit_model import LABELS
 from orch_ci.git.change import Commit, TouchedFile
 from orch_ci.routing.message import Message, read_message
-from orch_ci.routing.model.features import MOST_EDITS, Edit, Group, features
+from orch_ci.routing.model.features import MOST_EDITS, Edit
 
 # Releases and version bumps are mostly written by tools. They would flatter any model, and teach it little.
 _ROUTINE = re.compile(
@@ -30,10 +30,6 @@ class Sample(NamedTuple):
         # In "parser: fix a crash" the verb comes after the prefix, which is one more word.
         area = "" if message.declares_type or not message.prefix else f" {message.prefix}"
         return cls(message.summary + area, message.body, _edits(files))
-
-    @property
-    def features(self) -> list[Group]:
-        return features(self.subject, self.body, self.edits)
 
 
 @dataclass(frozen=True)

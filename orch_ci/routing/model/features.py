@@ -6,18 +6,17 @@ it gives it no weight.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache, partial
-from itertools import compress, count, pairwise, repeat
-from typing import NamedTuple
+from itertools import compress, pairwise, repeat
+from typing import Generic, Protocol, TypeVar
+
+from orch_ci.routing.model.paths import WORD, path_features, remembered
 
 Edit = tuple[str, str]  # A status (A, M, D or R) and a path.
-Group = tuple[Collection[str], float]  # Features that are present, and the degree to which each is.
 MOST_EDITS = 50
 _MOST_CHARACTERS = 600
-_remembered = lru_cache(maxsize=20_000)
 
-_WORD = re.compile(r"[^\W\d_]{2,24}")
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|es|(?<!s)s|e)$")
 _CLOSES = re.compile(r"(fix|clos|resolv)\w*:? +(?:#|https)")
 # Trailers, links, and the prefixes of squashed commits, which would give the answer away in training.
@@ -29,146 +28,145 @@ _SHAPES = {
     "shape:identifier": re.compile(r"[a-z][A-Z]|\w_\w"),
     "shape:call": re.compile(r"\(\)"),
 }
-# The first that matches. A folder's pattern sees "/a/b/", and a file's sees its name; both in lower case.
-_KINDS = {
-    "ci": (
-        r"^/(\.github/(workflows|actions)|\.(circleci|buildkite|kokoro|gitlab)|\.?ci)/",
-        r"^(\.travis|\.gitlab-ci|\.?appveyor|azure-pipelines|\.cirrus|\.?codecov|jenkinsfile)",
-    ),
-    "changelog": (
-        r"/(\.changes(et)?|changelog\.d|news|newsfragments|releasenotes)/",
-        r"^(change(log|s)|history|news|release[-_]?notes)(\.(md|rst|txt))?$",
-    ),
-    "lock": (None, r"\.lock(file|b)?$|[-.]lock\.(json|yaml)$|^go\.sum$"),
-    "manifest": (
-        None,
-        r"^((package|composer)\.json|(pyproject|cargo)\.toml|setup\.(py|cfg)|go\.mod|pom\.xml|pubspec\.yaml|gemfile)$"
-        r"|^(requirements|constraints).*\.(txt|in)$|\.(csproj|props|gemspec|gradle|gradle\.kts)$",
-    ),
-    "test": (
-        r"[/._-](tests?|testing|testdata|specs?|e2e|fixtures?|snapshots)[/._-]",
-        r"(^|[._-])(tests?|testing|specs?|e2e|fixtures?|conftest)[._-]|tests?\.(java|kt|cs|php|swift)$|\.snap$",
-    ),
-    "bench": (r"[/._-]bench(es|marks?)?[/._-]", r"(^|[._-])bench(es|marks?)?[._-]"),
-    "docs": (r"/(docs?|documentation|website|site|www|man)/", r"\.(md|mdx|rst|adoc)$|^(readme|license|authors|mkdocs)"),
-    "example": (r"/_?(examples?|samples?|demos?|playgrounds?)/", None),
-    "build": (
-        None,
-        r"^(makefile|dockerfile|cmakelists\.txt|justfile|meson\.build|build(\.rs|\.bazel)?|configure\.ac)$"
-        r"|^(noxfile\.py|tox\.ini)$|\.(cmake|mk|bzl|nix|dockerfile)$",
-    ),
-    "script": (r"/(scripts?|tools|hack|xtask|dev)/", r"\.(sh|ps1|bat)$"),
-    "config": (r"/\.", r"^\.|\.config\.\w+$|\.(ya?ml|toml|ini|cfg|json|xml)$"),
-    "asset": (None, r"\.(png|jpe?g|gif|svg|ico|css|scss|html|po|txt)$"),
-}
-_KIND_NAMES = (*_KINDS, "source")
-_FOLDERS, _FILES = ([re.compile(patterns[side] or "^(?!)") for patterns in _KINDS.values()] for side in (0, 1))
+Total = TypeVar("Total")
 
 
-class PathFeatures(NamedTuple):
-    kind: str
-    name: str
-    extension: str
-    top: str
-    words: frozenset[str]
+class Scales(Protocol[Total]):
+    """What features amount to: a model's score for them, or in training the features themselves."""
+
+    def weigh(self, names: Iterable[str]) -> Total: ...
+
+    def add(self, totals: Iterable[Total]) -> Total: ...
+
+    def scaled(self, total: Total, degree: float) -> Total: ...
 
 
-def features(subject: str, body: str, edits: Sequence[Edit]) -> list[Group]:
-    """``subject`` is without any declared type."""
-    subject, body = subject[:_MOST_CHARACTERS], body[:_MOST_CHARACTERS].lower()
-    statuses = tuple([status for status, _ in edits])
-    paths = [path_features(path) for _, path in edits]
-    kinds, names, extensions, tops, path_words = zip(*paths, strict=True) if paths else ((),) * 5
-    outline, kinds_of_edit = _outline(statuses, kinds)
-    words, in_paths = subject_words(subject), set().union(*path_words)
-    closes = [f"closes:{verb}" for verb in _CLOSES.findall(f"{subject.lower()} {body}")]
-    whole = {*word_features(words, set(kinds)), *_manner(subject, words, in_paths), *outline, *closes}
-    whole.update(in_every_path(frozenset.intersection(*path_words)) if paths else ())
-    prose = set(map(_body_feature, _WORD.findall(_NOT_PROSE.sub("", body) if ":" in body else body)))
-    # These are scaled down, so that a long body or a commit of many files does not drown the subject.
-    shared = (prose, kinds_of_edit, set(names), set(extensions), set(tops), in_paths)
-    return [(whole, 1.0), *[(group, len(group) ** -0.5) for group in shared if group]]
+class Reader(Generic[Total]):
+    """Weighs a commit's features, each once. Words and paths recur, so what they weigh is remembered."""
+
+    def __init__(self, scales: Scales[Total]) -> None:
+        self._weigh, self._add, self._scaled = scales.weigh, scales.add, scales.scaled
+        self._word = {place: self._remembering(partial(_of_word, place)) for place in ("source", "other")}
+        self._verb, self._manner = self._remembering(_of_verb), self._remembering(_of_manner)
+        self._prose = self._remembering(lambda word: [f"body:{word}"])
+        self._outline = lru_cache(maxsize=2000)(self._of_outline)
+        self._edits = lru_cache(maxsize=5000)(self._of_edits)
+
+    def read(self, subject: str, body: str, edits: tuple[Edit, ...]) -> Total:
+        """``subject`` is without any declared type."""
+        subject, body = subject[:_MOST_CHARACTERS], body[:_MOST_CHARACTERS].lower()
+        words, (of_edits, kinds, in_paths) = subject_words(subject), self._edits(edits)
+        stems = list(map(stem, words))
+        shapes = tuple(compress(_SHAPES, map(re.Pattern.search, _SHAPES.values(), repeat(subject))))
+        manner = self._manner(shapes, _magnitude(len(words)), not in_paths.isdisjoint(words))
+        totals = [of_edits, manner, *map(self._word[_place(kinds)], set(stems))]
+        if words:
+            totals += self._verb(words[0], kinds), self._weigh(_of_order(stems))
+        if "#" in (text := f"{subject.lower()} {body}") or "https" in text:
+            totals.append(self._weigh(set(map("closes:".__add__, _CLOSES.findall(text)))))
+        if prose := set(map(stem, WORD.findall(_NOT_PROSE.sub("", body) if ":" in body else body))):
+            totals.append(self._scaled(self._add(map(self._prose, prose)), len(prose) ** -0.5))
+        return self._add(totals)
+
+    def _of_edits(self, edits: tuple[Edit, ...]) -> tuple[Total, frozenset[str], frozenset[str]]:
+        """With the kinds of path, and the words in the paths."""
+        if not edits:
+            return self._outline((), ()), frozenset(), frozenset()
+        statuses, paths = zip(*edits, strict=True)
+        kinds, names, extensions, tops, words = zip(*map(path_features, paths), strict=True)
+        in_any = frozenset[str]().union(*words)
+        groups = set(names), set(extensions), set(tops), _of_paths(in_any)
+        in_all = self._weigh(_of_all_paths(words))
+        return self._add([self._outline(statuses, kinds), in_all, *map(self._shared, groups)]), frozenset(kinds), in_any
+
+    def _of_outline(self, statuses: tuple[str, ...], kinds: tuple[str, ...]) -> Total:
+        """The commit's shape as a whole, and each kind of edit."""
+        distinct = sorted(set(kinds))
+        whole = [
+            "commit",
+            f"files:{_magnitude(len(kinds))}",
+            f"statuses:{''.join(sorted(set(statuses)))}",
+            f"kinds:{' '.join([kind for kind in distinct if kind != 'changelog'] or distinct)}",
+            *[f"kind:{kind}" for kind in distinct],
+            *[f"files-{kind}:{_magnitude(kinds.count(kind))}" for kind in distinct],
+            *[f"mostly:{kind}" for kind in distinct if 2 * kinds.count(kind) > len(kinds)],
+        ]
+        edits = {f"edit:{status} {kind}" for status, kind in zip(statuses, kinds, strict=True)}
+        return self._add([self._weigh(whole), self._shared(edits)])
+
+    def _shared(self, names: Collection[str]) -> Total:
+        """Scaled down, as a body's words are, so that a commit of many files does not drown the subject."""
+        return self._scaled(self._weigh(names), (len(names) or 1) ** -0.5)
+
+    def _remembering(self, names_of: Callable[..., Iterable[str]]) -> Callable[..., Total]:
+        return remembered(lambda *about: self._weigh(names_of(*about)))
 
 
 def subject_words(subject: str) -> list[str]:
-    return _WORD.findall(subject.lower())
+    return WORD.findall(subject.lower())
 
 
-@_remembered
+@remembered
 def stem(word: str) -> str:
     return _ENDING.sub("", word)
 
 
-def word_features(words: list[str], kinds: Collection[str]) -> list[str]:
+def word_features(words: list[str], kinds: Collection[str]) -> set[str]:
     """Each name is a colon and the stems that it is about, after what it says of them."""
     stems = list(map(stem, words))
-    # "Add" beside source code is a feature; beside anything else it seldom is.
-    place = "source" if "source" in kinds else "other"
-    names = [f"pair:{one} {other}" for one, other in pairwise(stems)]
-    for word in stems:
-        names += f"word:{word}", f"word-{place}:{word}"
-    if stems:
-        verb = stems[0]
-        names += f"first:{verb}", f"first-{place}:{verb}", f"opening:{' '.join(stems[:2])}", f"last:{stems[-1]}"
-        names += [f"first-with-{kind}:{verb}" for kind in kinds]
-    return names
+    of_each = (name for each in stems for name in _of_word(_place(kinds), each))
+    return {*of_each, *_of_verb(words[0], kinds), *_of_order(stems)} if words else set()
 
 
-def _manner(subject: str, words: list[str], in_paths: set[str]) -> list[str]:
+def edit_features(edits: tuple[Edit, ...]) -> dict[str, list[str]]:
+    """By path, the features that it gives the commit."""
+    seen = [(status, path, path_features(path)) for status, path in edits]
+    in_all = _of_all_paths([of.words for _, _, of in seen]) if seen else []
+    return {
+        path: [
+            f"kind:{of.kind}",
+            f"edit:{status} {of.kind}",
+            of.name,
+            of.extension,
+            of.top,
+            *_of_paths(of.words),
+            *in_all,
+        ]
+        for status, path, of in seen
+    }
+
+
+def _of_paths(words: Iterable[str]) -> list[str]:
+    return list(map("path:".__add__, words))
+
+
+def _of_all_paths(words: Iterable[frozenset[str]]) -> list[str]:
+    return list(map("every-path:".__add__, frozenset.intersection(*words)))
+
+
+def _place(kinds: Collection[str]) -> str:
+    """Beside source code, "add" is a feature; beside anything else it seldom is."""
+    return "source" if "source" in kinds else "other"
+
+
+def _of_word(place: str, word: str) -> list[str]:
+    return [f"word:{word}", f"word-{place}:{word}"]
+
+
+def _of_verb(word: str, kinds: Collection[str]) -> list[str]:
+    verb = stem(word)
+    with_kinds = [f"first-with-{kind}:{verb}" for kind in kinds]
+    return [f"first:{verb}", f"first-{_place(kinds)}:{verb}", f"ending:{word[-3:]}", *with_kinds]
+
+
+def _of_order(stems: list[str]) -> set[str]:
+    pairs = [f"pair:{one} {other}" for one, other in pairwise(stems)]
+    return {*pairs, f"opening:{' '.join(stems[:2])}", f"last:{stems[-1]}"}
+
+
+def _of_manner(shapes: tuple[str, ...], length: int, names_a_path: bool) -> list[str]:
     """How the subject is written, whatever it is about."""
-    names = [shape for shape, pattern in _SHAPES.items() if pattern.search(subject)]
-    names.append(f"length:{_magnitude(len(words))}")
-    if words:
-        names.append(f"ending:{words[0][-3:]}")
-        names.append("names-a-path:no" if in_paths.isdisjoint(map("path:".__add__, words)) else "names-a-path:yes")
-    return names
-
-
-@_remembered
-def in_every_path(words: frozenset[str]) -> list[str]:
-    return [f"every-{word}" for word in words]
-
-
-@_remembered
-def _body_feature(word: str) -> str:
-    return f"body:{stem(word)}"
-
-
-@_remembered
-def path_features(path: str) -> PathFeatures:
-    folder, _, name = path.lower().rpartition("/")
-    folder_rank, folder_words = _read_folder(f"/{folder}/")
-    name_rank, name_words = _read_name(name)
-    kind = _KIND_NAMES[min(folder_rank, name_rank)]
-    name = name if name.isprintable() else ""
-    extension, top = name.rpartition(".")[2], folder.partition("/")[0] if folder.isprintable() else ""
-    return PathFeatures(kind, f"file:{name}", f"extension:{extension}", f"top:{top}", folder_words | name_words)
-
-
-def _read_part(patterns: list[re.Pattern[str]], part: str) -> tuple[int, frozenset[str]]:
-    rank = next(compress(count(), map(re.Pattern.search, patterns, repeat(part))), len(patterns))
-    return rank, frozenset(map("path:".__add__, _WORD.findall(part)))
-
-
-# Folders and file names recur far more often than whole paths do.
-_read_folder = _remembered(partial(_read_part, _FOLDERS))
-_read_name = _remembered(partial(_read_part, _FILES))
-
-
-@lru_cache(maxsize=2000)
-def _outline(statuses: tuple[str, ...], kinds: tuple[str, ...]) -> tuple[list[str], set[str]]:
-    """The features of the commit's shape as a whole, and those of each kind of edit."""
-    distinct = sorted(set(kinds))
-    whole = [
-        "commit",
-        f"files:{_magnitude(len(kinds))}",
-        f"statuses:{''.join(sorted(set(statuses)))}",
-        f"kinds:{' '.join([kind for kind in distinct if kind != 'changelog'] or distinct)}",
-        *[f"kind:{kind}" for kind in distinct],
-        *[f"files-{kind}:{_magnitude(kinds.count(kind))}" for kind in distinct],
-        *[f"mostly:{kind}" for kind in distinct if 2 * kinds.count(kind) > len(kinds)],
-    ]
-    return whole, {f"edit:{status} {kind}" for status, kind in zip(statuses, kinds, strict=True)}
+    return [*shapes, f"length:{length}", *([f"names-a-path:{'yes' if names_a_path else 'no'}"] if length else [])]
 
 
 def _magnitude(number: int) -> int:

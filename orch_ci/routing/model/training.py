@@ -5,13 +5,14 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from operator import mul
 from statistics import fmean
 
 from orch_ci.config.models.commit_model import LABELS, UNIT, CommitModel
 from orch_ci.routing.model.examples import Example
-from orch_ci.routing.model.features import Group
-from orch_ci.routing.model.guess import softmax
+from orch_ci.routing.model.features import Reader
+from orch_ci.routing.model.scoring import scores, softmax
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,20 @@ GENERAL = Recipe(passes=3, step=0.045, rarity=0.18, habit=1, fewest_repos=10, mo
 OWN = Recipe(passes=4, step=0.03, rarity=0.3, recency=2)
 NOTHING = CommitModel({})
 _SMOOTHING_COMMITS = 30
+_Features = list[tuple[str, float]]  # Those that are present, and the degree to which each is.
+
+
+class _Listing:
+    """Scales that weigh nothing, and only list what is put on them."""
+
+    def weigh(self, names: Iterable[str]) -> _Features:
+        return [(name, 1.0) for name in names]
+
+    def add(self, totals: Iterable[_Features]) -> _Features:
+        return list(chain.from_iterable(totals))
+
+    def scaled(self, total: _Features, degree: float) -> _Features:
+        return [(name, degree) for name, _ in total]
 
 
 @dataclass(slots=True)
@@ -60,7 +75,8 @@ def train(
     base: CommitModel, examples: Sequence[Example], recipe: Recipe, after_pass: Callable[[], None] = lambda: None
 ) -> CommitModel:
     """The same examples in the same order give the same model."""
-    described = [example.sample.features for example in examples]
+    read = Reader(_Listing()).read
+    described = [sorted(read(*example.sample)) for example in examples]
     names = _widespread(zip(examples, described, strict=True), recipe.fewest_repos)
     corrections = _fit(base, examples, described, names, recipe, after_pass)
     if recipe.most_features:
@@ -72,7 +88,7 @@ def train(
 def _fit(
     base: CommitModel,
     examples: Sequence[Example],
-    described: Sequence[list[Group]],
+    described: Sequence[_Features],
     names: Iterable[str],
     recipe: Recipe,
     after_pass: Callable[[], None],
@@ -80,11 +96,11 @@ def _fit(
     corrections = {name: _Correction([0.0] * len(LABELS)) for name in names}
     likings = _likings(examples)
     lessons = []
-    for example, groups, importance in zip(examples, described, _importance(examples, recipe), strict=True):
-        known = [(name, value) for group, value in groups for name in sorted(group) if name in corrections]
+    for example, features, importance in zip(examples, described, _importance(examples, recipe), strict=True):
+        known = [(name, value) for name, value in features if name in corrections]
         own, values = [corrections[name] for name, _ in known], [value for _, value in known]
-        scores = zip(base.scores(groups), likings[example.repo], strict=True)
-        start = [score + recipe.habit * liking for score, liking in scores]
+        before = zip(scores(base, example.sample), likings[example.repo], strict=True)
+        start = [score + recipe.habit * liking for score, liking in before]
         lessons.append(_Lesson(LABELS.index(example.label), importance, start, own, values))
     shuffler = random.Random(0)
     for _ in range(recipe.passes):
@@ -108,12 +124,11 @@ def _study(lesson: _Lesson, step: float) -> None:
         correction.weights = [weight - rate * error for weight, error in zip(correction.weights, errors, strict=True)]
 
 
-def _widespread(described: Iterable[tuple[Example, list[Group]]], fewest_repos: int) -> list[str]:
+def _widespread(described: Iterable[tuple[Example, _Features]], fewest_repos: int) -> list[str]:
     repos = defaultdict(set)
-    for example, groups in described:
-        for names, _ in groups:
-            for name in names:
-                repos[name].add(example.repo)
+    for example, features in described:
+        for name, _ in features:
+            repos[name].add(example.repo)
     return [name for name in repos if len(repos[name]) >= fewest_repos]
 
 

@@ -7,6 +7,7 @@ from orch_ci.bundled import DEFAULTS
 from orch_ci.config.models.commit_model import NAME, CommitModel, bundled_model, encode_model, read_model
 from orch_ci.routing.model.examples import Sample
 from orch_ci.routing.model.guess import guess
+from orch_ci.routing.model.scoring import scores
 from tests.support.repo import schema
 
 FORMAT_1 = Path(__file__).with_name("format-1.json").read_bytes()
@@ -16,7 +17,9 @@ KEPT = json.loads(Path(__file__).with_name("format-1-guesses.json").read_bytes()
 @pytest.mark.parametrize("kept", KEPT, ids=lambda kept: kept["subject"])
 def test_a_file_of_format_1_keeps_its_meaning(kept):
     """Users store such files. If this fails, mend the code: the two fixtures never change."""
-    guessed = guess(read_model(NAME, FORMAT_1).data, Sample(kept["subject"], kept["body"], kept["paths"]))
+    guessed = guess(
+        read_model(NAME, FORMAT_1).data, Sample(kept["subject"], kept["body"], tuple(map(tuple, kept["paths"])))
+    )
     assert (guessed.label, guessed.confidence) == (kept["label"], kept["confidence"])
 
 
@@ -38,8 +41,9 @@ def test_the_weakest_features_make_room():
 
 
 def test_scores_of_either_sign_stay_apart():
-    model = CommitModel({"a": (-100, 100, 0, -1, 1, 0, 0, 0, 0, -300), "b": (-100,) * 10})
-    assert model.scores([({"a", "unknown"}, 1), ({"b"}, 0.5)]) == [-1.5, 0.5, -0.5, -0.51, -0.49, *[-0.5] * 4, -3.5]
+    model = CommitModel({"commit": (-100, 100, 0, -1, 1, 0, 0, 0, 0, -300), "body:two": (-100,) * 10})
+    half = Sample("Unknown", "one two three four", ())
+    assert scores(model, half) == [-1.5, 0.5, -0.5, -0.51, -0.49, *[-0.5] * 4, -3.5]
 
 
 @pytest.mark.parametrize(
