@@ -16,6 +16,7 @@ from orch_ci.ci.handover import Handover, Note
 from orch_ci.ci.inputs import Inputs
 from orch_ci.ci.publishing.publisher import Publisher
 from orch_ci.ci.records import fetch_task, is_lost
+from orch_ci.ci.submodules import collect_subtasks
 from orch_ci.ci.thread.commands import DeclinedError
 from orch_ci.ci.thread.ledger import ERROR, Entry
 from orch_ci.ci.thread.verdicts import Verdict, entry_of, judge
@@ -93,6 +94,7 @@ class Action:
             pull = next((each for each in self._github.open_pulls() if each.head.sha in task.tips), None)
             assignment = of_pull(pull) if pull else Assignment(Occasion("manual", definition.head))
         with self._project(Terms(assignment.occasion)) as project:
+            collect_subtasks(project, task_id, self._inputs.config)
             self._publish(project, replace(assignment, task_id=task_id), Note(task_id))
         return self._outcome
 
@@ -115,6 +117,7 @@ class Action:
         finally:  # After a signal too, in the few seconds that GitHub leaves us.
             with self._project(Terms(assignment.occasion)) as project:
                 if and_publish:
+                    collect_subtasks(project, worker.note.task_id, self._inputs.config)
                     self._publish(project, assignment, worker.note, may_be_read_only=True)
                 self._conclude(project, assignment, worker)
                 self._excuse(project)
@@ -150,6 +153,7 @@ class Action:
         if (note := self._handover.read()) and note.task_id:
             # The event's terms again, for the same store. A job with no token has the base commit by now.
             with open_project(Path.cwd(), self._inputs.config, to_read=True) as project:
+                collect_subtasks(project, note.task_id, self._inputs.config)
                 self._outcome.notices += self._handover.export(project, note.task_id).warnings
 
     def _receive_and_publish(self, assignment: Assignment, note: Note) -> None:

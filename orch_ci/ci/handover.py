@@ -7,6 +7,7 @@ from typing import Annotated
 
 import msgspec
 
+from orch_ci.ci.submodules import with_its_subtasks
 from orch_ci.config.files import read_bounded
 from orch_ci.engine.project import Project
 from orch_ci.engine.upkeep.archive import export_tasks, import_tasks
@@ -41,7 +42,9 @@ class Handover:
     def export(self, project: Project, task_id: str) -> Tally:
         """Under a name of its own, since several jobs' folders are merged into one. It holds all that it replaces."""
         imported = self._records()
-        tally = export_tasks(project, [task_id], self.folder / f"record-{secrets.token_hex(4)}.json")
+        tally = export_tasks(
+            project, with_its_subtasks(project, task_id), self.folder / f"record-{secrets.token_hex(4)}.json"
+        )
         for file in imported:
             file.unlink()
         return tally

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 from typing import Literal
 from urllib.parse import quote
 
@@ -86,9 +87,14 @@ def _merged(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def _details(situation: Situation, task: TaskResult, record: str | None, most_bytes: int, *, graph: bool) -> str:
-    def link(finding: Finding) -> str:
+    moved = set(task.subtasks[0].paths if task.subtasks else ())
+
+    def link(finding: Finding) -> str | None:
+        """None for a file in a submodule, which GitHub does not show under this repository."""
+        if not finding.file or moved.intersection(map(str, PurePosixPath(finding.file).parents)):
+            return None
         line = f"#L{finding.line}" if finding.line else ""
-        return f"{situation.job.url}/blob/{task.head}/{quote(finding.file or '')}{line}"
+        return f"{situation.job.url}/blob/{task.head}/{quote(finding.file)}{line}"
 
     context = {
         **vars(situation),

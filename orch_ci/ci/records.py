@@ -1,8 +1,10 @@
 """Single tasks, from and to origin. A job starts with no record, and never fetches the whole of it."""
 
+from collections.abc import Collection
 from contextlib import suppress
-from itertools import count
+from itertools import count, takewhile
 
+from orch_ci.ci.submodules import copy_task, subtasks_of, with_its_subtasks
 from orch_ci.ci.thread.ledger import Entry
 from orch_ci.ci.thread.rulings import Ending
 from orch_ci.engine.intake.orders import Routed
@@ -14,6 +16,8 @@ from orch_ci.engine.upkeep.exchange import Exchange
 from orch_ci.engine.upkeep.tally import Tally
 from orch_ci.errors import InvalidInputError, NoSuchTaskError
 from orch_ci.git.origin import Origin, OriginError
+from orch_ci.routing.parent import parent_fingerprint
+from orch_ci.routing.route import Route
 from orch_ci.routing.task_id import make_task_id, slug_of
 from orch_ci.state.remote import Remote
 from orch_ci.state.store import find_id
@@ -25,11 +29,14 @@ class _WithoutCommits(Exchange):
 
 
 def fetch_task(project: Project, given: str) -> str | None:
-    """Its whole id, if the record has it here or on origin."""
+    """Its whole id, if the record has it here or on origin. Its subtasks come with it."""
     if Origin(project.repository).exists:
         exchange = Exchange(project, Remote(project.repository))
         with exchange.remote.visit(), suppress(NoSuchTaskError):
-            exchange.take_in([find_id(exchange.remote.ids, given)])
+            task_id = find_id(exchange.remote.ids, given)
+            exchange.take_in([task_id])
+            if subtasks := subtasks_of(project, task_id):
+                exchange.take_in([each.task_id for each in subtasks])
     with suppress(NoSuchTaskError):
         return find_id(project.own_store.ids, given)
     return None
@@ -45,12 +52,19 @@ def is_lost(project: Project, entry: Entry) -> bool:
     return False
 
 
-def fetch_attempts(routed: Routed) -> None:
+def fetch_attempts(project: Project, parts: Collection[Routed], whole: Route) -> None:
     """What this workflow run has recorded of the same work, before its job was run again."""
-    for generation in count():
-        task_id = make_task_id(routed.fingerprint, slug_of(routed.decision.route.task_id), generation)
-        if not fetch_task(routed.project, task_id):
-            return
+    for routed in parts:
+        for task_id in _attempts(project, routed.fingerprint, routed.decision.route):
+            if routed.project is not project:
+                copy_task(task_id, project, routed.project)
+    if whole.subtasks:
+        _attempts(project, parent_fingerprint(whole.subtasks), whole)
+
+
+def _attempts(project: Project, fingerprint: str, route: Route) -> list[str]:
+    ids = (make_task_id(fingerprint, slug_of(route.task_id), generation) for generation in count())
+    return list(takewhile(lambda task_id: fetch_task(project, task_id), ids))
 
 
 def push_task(project: Project, task_id: str, *, with_commits: bool = True) -> Tally:
@@ -62,13 +76,15 @@ def push_task(project: Project, task_id: str, *, with_commits: bool = True) -> T
     return exchange.tally
 
 
-def close_task(project: Project, ending: Ending) -> bool:
-    """Record who ended the task, and say whether it had yet to end."""
+def close_task(project: Project, ending: Ending) -> list[str]:
+    """Record who ended the task and its subtasks. Gives those that had yet to end."""
 
     def cancel(journal: Journal, *_: str) -> None:
         decisions.cancel(journal, ending.who, ending.reason, verb=ending.verb)
 
-    with suppress(InvalidInputError):
-        decisions.decide(project, ending.task_id, cancel)
-        return True
-    return False
+    closed = []
+    for task_id in with_its_subtasks(project, ending.task_id):
+        with suppress(InvalidInputError):
+            decisions.decide(project, task_id, cancel)
+            closed.append(task_id)
+    return closed

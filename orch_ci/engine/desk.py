@@ -1,5 +1,6 @@
 """What can be asked of orch-ci about a task, whether it is one repository's or a parent's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from orch_ci.engine.family import children, define_parent, family_result, run_family, with_subtasks
@@ -26,6 +27,7 @@ from orch_ci.git.repository import Repository
 class Desk:
     workspace: Workspace
     runner: Runner = field(default_factory=Runner)
+    on_task: Callable[[str], None] = lambda _: None  # Told the id before anything runs: a parent's, never a subtask's.
 
     def run(self, order: Order, options: Options, *, fresh: bool = False) -> TaskResult:
         return self._see_through(*self._admit(order, options, fresh), options.mode)
@@ -138,6 +140,7 @@ class Desk:
         return define_parent(self.workspace, host, parts)
 
     def _see_through(self, project: Project, task_id: str, mode: Mode | None) -> TaskResult:
+        self.on_task(task_id)
         if not read_task(project.store, task_id).definition.subtasks:
             return self.runner.run(project, task_id, mode).result()
         run_family(self.workspace, project, task_id, self.runner, mode)

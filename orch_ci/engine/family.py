@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from orch_ci.agents.issues import listed
 from orch_ci.agents.replies import REMARKS
@@ -126,13 +127,16 @@ def _mirror(name: str, subtask: Task) -> list[Event]:
 
 def _keep_merged_outputs(journal: Journal, subtasks: Mapping[str, tuple[Project, str]]) -> None:
     """Only now that all have ended, so that the report never shows a part as the whole."""
+    paths = {each.stage: PurePosixPath(each.path) for each in journal.task.definition.subtasks}
+    are_siblings = any(".." in path.parts for path in paths.values())
     for name, (project, task_id) in subtasks.items():
+        folder = PurePosixPath(name) if are_siblings else paths[name]
         result = Journal.open(project, task_id).result()
         given = [stage.outputs for stage in result.stages if stage.kind != "builtin"]
         outputs = {kind: [item for each in given for item in listed(each.get(kind))] for kind in REMARKS}
-        outputs[CODE_CHANGES] = [f"{name}/{path}" for path in result.merged.code_changes]
+        outputs[CODE_CHANGES] = [str(folder / path) for path in result.merged.code_changes]
         findings = tuple(
-            replace(each, file=each.file and f"{name}/{each.file}", stage=f"{name}/{each.stage}")
+            replace(each, file=each.file and str(folder / each.file), stage=f"{name}/{each.stage}")
             for each in result.findings
         )
         said = {"branch": result.branch, **outputs}

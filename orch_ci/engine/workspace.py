@@ -74,7 +74,8 @@ def open_workspace(
     with ExitStack() as opened:
 
         def open_one(root: Path) -> Project:
-            own = terms if not terms or root == workspace.home else replace(terms, occasion=None)  # A submodule.
+            # A submodule has no part in the job's event, and the job's token cannot push to it.
+            own = terms if not terms or root == workspace.home else replace(terms, occasion=None, may_push=False)
             project = opened.enter_context(
                 open_project(root, config, to_read=to_read, push=bool(push), warn=warn, terms=own)
             )

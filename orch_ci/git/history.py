@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from orch_ci.errors import InvalidInputError, UnavailableError
 from orch_ci.git.origin import Origin, OriginError
@@ -31,7 +32,10 @@ def find_commit(repository: Repository, revision: str) -> str:
 
 
 def require_commit(repository: Repository, commit: str) -> str:
-    """A commit that is known to exist, such as a submodule's. A shallow clone may need deepening to reach it."""
+    """A commit that is known to exist, such as a submodule's. A shallow clone may lack it, on any branch."""
+    if _boundary(repository):
+        with suppress(UnavailableError):  # Not every remote serves a commit by its id.
+            return obtain(repository, commit)
     _deepen(repository, ["HEAD"], lambda: bool(repository.resolve(commit)), f"{repository.root.name}'s {commit[:7]}")
     if not repository.resolve(commit):
         raise UnavailableError(f"{repository.root.name} lacks the commit {commit[:12]}. Run git fetch in it.")

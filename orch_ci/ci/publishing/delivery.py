@@ -1,6 +1,7 @@
 """A task and its commits, on their way to a pull request. They were made beside its code, so we look again."""
 
 import re
+from dataclasses import replace
 
 from orch_ci.ci.assignments import Assignment
 from orch_ci.ci.github.api import GitHub
@@ -8,13 +9,15 @@ from orch_ci.ci.github.client import RefusedError
 from orch_ci.ci.github.job import Job
 from orch_ci.ci.github.resources import Pull
 from orch_ci.config.globs import Globs
+from orch_ci.engine.family import with_subtasks
 from orch_ci.engine.project import Project
+from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.tasks.results import TaskResult
 from orch_ci.engine.tasks.task import Task
 from orch_ci.engine.upkeep.commits import at_hand, has_own_commits, why_withheld
 from orch_ci.errors import InvalidInputError, UnavailableError
-from orch_ci.git.change import read_change
+from orch_ci.git.change import SUBMODULE, files_between, read_change
 from orch_ci.git.history import fork_point, obtain
 from orch_ci.git.origin import Origin, OriginError
 from orch_ci.git.parcels import unpublished
@@ -49,6 +52,36 @@ def checked_task(project: Project, assignment: Assignment, task_id: str) -> Task
             f"has, so nothing was published. Run orch-ci run --range {base[:12]}..{head[:12]}, and publish that task."
         )
     return task
+
+
+def checked_subtasks(project: Project, parent: Task) -> dict[str, Task]:
+    """By their repositories' paths, those that are about the parent's commits or the submodules that these move."""
+    store, repository, whole = project.own_store, project.repository, parent.definition
+    subtasks = {each.path: read_task(store, each.task_id) for each in whole.subtasks if store.ids(each.task_id)}
+    if not subtasks or not whole.head:
+        return {}
+    files = files_between(repository, obtain(repository, whole.base), obtain(repository, whole.head))
+    heads = {file.path: file.blob for file in files if file.mode == SUBMODULE} | {".": whole.head}
+    return {path: each for path, each in subtasks.items() if each.definition.head == heads.get(path)}
+
+
+def result_of(project: Project, task_id: str) -> TaskResult:
+    """A parent has its subtasks' costs and warnings, and the branch of the one that is about this repository."""
+    journal, store = Journal.open(project, task_id), project.own_store
+    subtasks = (each for each in journal.task.definition.subtasks if store.ids(each.task_id))
+    parts = {each: Journal.open(project, each.task_id).result() for each in subtasks}
+    if not parts:
+        return journal.result()
+    whole = with_subtasks(journal.result(), {each.stage: part for each, part in parts.items()})
+    own = next((part for each, part in parts.items() if each.path == "."), whole)
+    return replace(whole, branch=own.branch, head=own.head)
+
+
+def stranded(task: TaskResult, own: Task) -> str | None:
+    """Why the task cannot be delivered, if an agent has committed anywhere but in ``own``."""
+    if names := [each.target_repo for each in task.subtasks if each.branch and each.task_id != own.id]:
+        return f"The agent's commits were not pushed: some are in the submodule {series(names)}. Mend that there."
+    return None
 
 
 def missed_base(project: Project, base: str, head: str, occasion: Occasion) -> str | None:

@@ -22,7 +22,6 @@ from orch_ci.ci.thread.ledger import ERROR, MARKER, Entry, Ledger, ledger_of, op
 from orch_ci.ci.thread.rulings import Ruling, rule, supersede
 from orch_ci.ci.thread.verdicts import Verdict, entry_of, judge, lacks_agents
 from orch_ci.engine.project import Project
-from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.results import TaskResult
 from orch_ci.engine.tasks.task import Task
 from orch_ci.errors import UnavailableError
@@ -83,17 +82,23 @@ class Publisher:
         """The record first, so that no failure of GitHub's can lose it. Then the agent's commits."""
         assignment, repository, task_id = self.assignment, self.project.repository, recorded.id
         known = obtain(repository, assignment.head) if assignment.pull else find_commit(repository, "HEAD")
-        problem = delivery.objection(self.project, recorded, known)
+        subtasks = delivery.checked_subtasks(self.project, recorded)
+        own = subtasks.get(".", recorded)  # That has the commits for this repository.
+        task = delivery.result_of(self.project, task_id)
+        problem = delivery.stranded(task, own) or delivery.objection(self.project, own, known)
         if self._pushes:
             with self._attempt():
+                for each in subtasks.values():
+                    push_task(self.project, each.id, with_commits=each is own and not problem)
                 task_id = push_task(self.project, task_id, with_commits=not problem).renamed.get(task_id, task_id)
                 self._record = self.job.record_url(task_id)
-        task = Journal.open(self.project, task_id).result()
+        if task_id != recorded.id:  # Origin had another run under that id.
+            task = delivery.result_of(self.project, task_id)
         head = "" if task.kind == "request" else recorded.definition.head or ""
         entry = entry_of(task, head, self._held(task), this_second())
         if task.state == "success" and task.branch and not problem:
             try:
-                entry = self._land(task, entry, recorded.tip, task.branch)
+                entry = self._land(task, entry, own.tip, task.branch)
             except UnavailableError as error:
                 self.faults.append(error)
                 problem = str(error)
@@ -115,7 +120,7 @@ class Publisher:
             delivery.push_branch(self.project, tip, assignment.pull.head.ref)
             self.notes.append(f"GitHub starts no other workflow for {tip[:7]}, or holds it for approval.")
             self._pushed, entry, done = tip, replace(entry, head=tip), "an agent's fix is pushed"
-        elif rival := self._rival(task):
+        elif rival := self._rival(branch):
             self.notes.append(f"{rival.html_url} was opened meanwhile, so this task has opened none.")
             done = f"pull request {rival.number} came first"
         elif task.kind == "request":
@@ -131,12 +136,12 @@ class Publisher:
             return entry
         return replace(entry, summary=", ".join(filter(None, [done, entry.summary])))
 
-    def _rival(self, task: TaskResult) -> Pull | None:
+    def _rival(self, branch: str) -> Pull | None:
         """What another job has opened for the same label, where the workflow lets the two run at once."""
         if self.job.event != "issues" or not self.assignment.number:
             return None
         pull = open_pull_of(self.github, ledger_of(self.github, self.assignment.number))
-        return pull if pull and pull.head.ref != task.branch else None
+        return pull if pull and pull.head.ref != branch else None
 
     def _recall(self) -> bool:
         """Whether we now know what our comment says, or that there is none."""
@@ -180,8 +185,8 @@ class Publisher:
         self.notes += [ruling.note] if ruling.note else []
         for ending in ruling.endings if self._pushes else ():
             with self._attempt():
-                if fetch_task(self.project, ending.task_id) and close_task(self.project, ending):
-                    push_task(self.project, ending.task_id, with_commits=False)
+                for closed in close_task(self.project, ending) if fetch_task(self.project, ending.task_id) else ():
+                    push_task(self.project, closed, with_commits=False)
 
     def _comment(self, task: TaskResult | None, head: str, is_known: bool, *, keep: bool) -> None:
         ledger, old, wanted = self._ledger, self.comment, self.project.settings.github

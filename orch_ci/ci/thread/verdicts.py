@@ -57,7 +57,8 @@ def entry_of(task: TaskResult, head: str = "", held: str = "", at: str = "") -> 
 
 
 def lacks_agents(task: TaskResult) -> bool:
-    return any(stage.agent and stage.state == "skipped" and stage.summary.startswith("not r") for stage in task.stages)
+    stages = (stage for each in (task, *task.subtasks) for stage in each.stages)
+    return any(stage.agent and stage.state == "skipped" and stage.summary.startswith("not r") for stage in stages)
 
 
 def _summary(task: TaskResult) -> str:

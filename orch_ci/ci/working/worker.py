@@ -10,7 +10,8 @@ from orch_ci.ci.github.api import GitHub
 from orch_ci.ci.github.job import Job
 from orch_ci.ci.handover import Handover, Note
 from orch_ci.ci.inputs import Inputs
-from orch_ci.ci.records import fetch_attempts, fetch_task
+from orch_ci.ci.records import fetch_attempts, fetch_task, push_task
+from orch_ci.ci.submodules import collect_subtasks, return_subtasks, subtasks_of
 from orch_ci.ci.thread.commands import DeclinedError
 from orch_ci.ci.thread.ledger import Ledger, ledger_of, open_pull_of
 from orch_ci.ci.working.lookout import looking_out
@@ -36,15 +37,6 @@ from orch_ci.wording import series
 
 class _LostError(NoSuchTaskError):
     pass
-
-
-class _Log(LogProgress):
-    def __init__(self, on_task: Callable[[str], None]) -> None:
-        self._on_task = on_task
-
-    def began(self, task: TaskResult) -> None:
-        self._on_task(task.task_id)
-        super().began(task)
 
 
 @dataclass
@@ -92,6 +84,10 @@ class Worker:
             with looking_out(project, assignment, self.job.repository, inputs.login, lambda: self.note.task_id):
                 task = self._take(step, workspace, project)
             self.leave(task_id=task.task_id)
+            if task.subtasks and project.pushes:
+                collect_subtasks(project, task.task_id, inputs.config)
+                for subtask in task.subtasks:
+                    push_task(project, subtask.task_id, with_commits=False)
             return task
 
     def leave(self, **said: str) -> None:
@@ -103,10 +99,11 @@ class Worker:
             Handover(self.inputs.handover).write(self.note)
 
     def _take(self, step: Step, workspace: Workspace, project: Project) -> TaskResult:
-        desk = Desk(workspace, Runner(watcher=_Log(lambda task_id: self.leave(task_id=task_id))))
+        desk = Desk(workspace, Runner(watcher=LogProgress()), lambda task_id: self.leave(task_id=task_id))
         if step.action == "start":
-            for routed in route_order(workspace, self._order, self._options).values() if self.job.is_rerun else ():
-                fetch_attempts(routed)
+            if self.job.is_rerun:
+                parts = route_order(workspace, self._order, self._options)
+                fetch_attempts(project, parts.values(), whole_route(workspace, parts))
             if self.inputs.mode != "plan":
                 return desk.run(self._order, self._options)
             task_id = desk.defer(self._order, self._options).task_id
@@ -134,7 +131,9 @@ class Worker:
         fetch_task(project, given)
         if self.inputs.handover:
             given = Handover(self.inputs.handover).receive(project, given)
-        if found := next(iter(project.own_store.ids(given)), None) or fetch_task(project, given):
+        found = next(iter(project.own_store.ids(given)), None) or fetch_task(project, given)
+        if found and all(project.own_store.ids(each.task_id) for each in subtasks_of(project, found)):
+            return_subtasks(project, found, self.inputs.config)
             return found
         raise _LostError(f"The record on origin lacks {given}. Set push: true on the step that publishes.")
 
