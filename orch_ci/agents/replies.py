@@ -87,8 +87,7 @@ def read_reply(text: str, wanted: Collection[str], *, reviews: bool) -> Reply:
     if verdict:  # A review's verdict is whatever the stage calls its output.
         outputs = {**dict.fromkeys(wanted, answer), **outputs, "approved": verdict.passes, "score": verdict.score}
     summary = text_of(answer.get("summary") or answer.get("assessment"))
-    unchanged = text_of(answer.get("unchanged")) or None
-    return Reply(outputs, summary, _issues(answer, wanted), verdict, unchanged, _detour(answer))
+    return Reply(outputs, summary, _issues(answer, wanted), verdict, _why_unchanged(answer), _detour(answer))
 
 
 def spoken(text: str) -> str:
@@ -187,6 +186,11 @@ def _verdict(answer: dict[str, Any], wanted: Collection[str]) -> Verdict:
     if score is not None and (type(score) not in (int, float) or not 0 <= score <= 10):
         raise _unreadable('has a "score" that is not a number from 1 to 10')
     return Verdict(approved, score, _blocking(answer, wanted))
+
+
+def _why_unchanged(answer: dict[str, Any]) -> str | None:
+    reason = text_of(answer.get("unchanged"))
+    return reason if reason and not means_none(reason) else None
 
 
 def _detour(answer: dict[str, Any]) -> Detour | None:

@@ -45,6 +45,11 @@ def test_a_sentence_is_no_scope(text):
     assert read_scope(text) == ()
 
 
+def test_the_closest_scope_wins_and_devops_has_one_of_its_own():
+    team = read_team({"dev-all": "scope: src/**", "dev-db": "scope: src/db/**", "devops": "You ship."})
+    assert [team.owner([path]) for path in ("src/a.py", "src/db/a.py", "Dockerfile")] == ["dev-all", "dev-db", "devops"]
+
+
 def test_the_first_role_file_with_a_text_serves(tmp_path):
     files = [tmp_path / folder / "ciso.md" for folder in (".opencode/agents", ".claude/agents", ".cursor/agents")]
     files.append(Path.home() / ".config/opencode/agents/ciso.md")

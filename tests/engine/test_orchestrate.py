@@ -186,6 +186,35 @@ def test_a_missing_product_file_is_said_before_anything_runs(small):
     assert "PRODUCT.md is at the root" in small.json("orchestrate", exits=3)["warnings"][0]
 
 
+def test_a_linked_product_file_serves_and_an_empty_one_is_a_warning(small):
+    (small.root / "Docs").mkdir()
+    (small.root / "Docs/PRODUCT.md").symlink_to("../SPEC.md")
+    small.commit("Describe", {"Docs/.keep": "", "SPEC.md": "\n"})
+    warnings = small.json("orchestrate", exits=3)["warnings"]
+    assert warnings == ["discovery: Docs/PRODUCT.md has no text in the last commit"]
+
+
+@pytest.mark.parametrize("files", [{"CONTEXT.md": "# Ours\r\n".encode("utf-16")}, {".gitignore": "CONTEXT.md"}])
+def test_answers_join_a_context_file_as_it_is_saved_or_their_loss_is_said(described, files):
+    described.commit("Prepare", files)
+    with at_a_terminal(described, "orchestrate") as screen:
+        for question, reply in [
+            ("Pref", "Café"),
+            ("Constraints", ""),
+            ("Priorities", ""),
+            ("Approve", "n"),
+            ("change?", ""),
+        ]:
+            screen.answer(question, reply)
+        screen.finish()
+    task = described.json("show", described.json("status")["tasks"][0]["task_id"])
+    if "CONTEXT.md" in files:
+        saved = described.clone("built", "--branch", task["branch"]).root / "CONTEXT.md"
+        assert saved.read_bytes() == "# Ours\r\n\r\n## Preferences\r\n\r\nCafé\r\n".encode("utf-16")
+    else:
+        assert "git ignores CONTEXT.md" in task["warnings"][0]
+
+
 def test_with_no_planner_it_does_not_start(described):
     described.configure(agents={"tech-lead": "scripted"})
     assert "no back end plays cto" in described.error("orchestrate", exits=5)

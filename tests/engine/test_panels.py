@@ -63,7 +63,7 @@ def test_a_gate_with_no_answers_is_not_reviewed(repo):
 
 def test_on_a_disputed_point_the_reviewer_whose_focus_it_is_decides(repo):
     point = {"file": "src/app.py", "line": 1, "area": "architecture", "description": "The greeting is hard-coded."}
-    beyond = {"file": "src/app.py", "line": 99, "severity": "info", "description": "A line that is not there."}
+    beyond = {"file": "b/src/app.py", "line": 99, "severity": "info", "description": "A line that is not there."}
     answers = {
         "ciso": verdict(8, issues=[point | {"severity": "high"}]),
         "vp-architecture": verdict(8, concerns=[point | {"severity": "low"}, beyond]),
@@ -81,6 +81,13 @@ def test_reviewers_sit_on_different_back_ends(repo, prefers, seats):
     approves = {"command": ["echo", '{"approved": true}']}
     repo.configure(backends={"one": approves, "two": approves}, agents={"default": ["one", "two"]})
     assert [each["backend"] for each in repo.run_own()["stages"]] == [*seats, None]
+
+
+def test_reviewers_run_together(repo):
+    panel(repo, {})
+    meet = "cd $NOTES; touch $ORCH_AGENT; until [ -e ciso -a -e vp-architecture ]; do sleep 0.05; done"
+    repo.agent(f"{meet}; echo '{json.dumps(verdict(9))}'")
+    assert set(states(repo.run_own()).values()) == {"success"}
 
 
 def test_a_person_sees_reviewers_who_disagree_side_by_side_and_may_accept(repo):

@@ -71,9 +71,14 @@ def test_with_no_back_end_a_request_stops_before_its_first_stage(repo):
     assert repo.git("branch", "--list", "orch-ci/*") == ""
 
 
-def test_a_request_in_a_repository_with_no_commit(empty_repo):
+def test_a_request_in_a_repository_with_no_commit_and_no_identity(empty_repo):
     empty_repo.agent("echo x > a.py; echo '{\"approved\": true}'")
-    assert empty_repo.git("show", f"{empty_repo.run('Fix it')['branch']}:a.py") == "x"
+    empty_repo.git("config", "--remove-section", "user")
+    branch = empty_repo.run("Fix it")["branch"]
+    assert (empty_repo.git("show", f"{branch}:a.py"), empty_repo.git("log", "-1", "--format=%an", branch)) == (
+        "x",
+        "orch-ci",
+    )
 
 
 def test_what_an_agent_does_with_git_neither_hides_its_diff_nor_lasts(repo):
@@ -126,7 +131,13 @@ def test_what_setup_leaves_is_not_the_agents_work(repo):
 
 
 @pytest.mark.parametrize(
-    "script", ["echo x > a.py", 'echo x > a.py; echo \'{"is_error": true, "result": "401"}\'', "echo done"]
+    "script",
+    [
+        "echo x > a.py",
+        'echo x > a.py; echo \'{"is_error": true, "result": "401"}\'',
+        "echo done",
+        """echo '{"unchanged": "N/A"}'""",
+    ],
 )
 def test_an_empty_reply_an_error_inside_exit_0_or_no_edit_is_never_green(repo, script):
     repo.pipeline(IMPLEMENT, max_retries=1)
@@ -154,6 +165,26 @@ def test_a_back_end_gets_the_basics_and_its_own_variables(repo):
     env = dict(line.partition("=")[::2] for line in (repo.notes / "env").read_text().splitlines())
     assert given.keys() & env.keys() == {"MY_KEY"}
     assert (env["ORCH_AGENT"], env["ORCH_MODE"], env["ORCH_STAGE"]) == ("ciso", "plan", "look")
+
+
+@pytest.mark.parametrize(("limit", "amount"), [("max_cost_usd", 1), ("max_minutes", 0.001)])
+def test_no_agent_is_called_once_the_budget_is_spent(repo, limit, amount):
+    repo.pipeline({"id": "first", "agent": "cto"}, {"id": "second", "agent": "cto"})
+    repo.agent("""sleep 0.1; echo '{"summary": "Looked.", "usage": {"cost_usd": 1}}'""")
+    repo.configure(budget={limit: amount})
+    task = repo.run_own("Look", exits=1)
+    assert (task["usage"]["agent_calls"], stage(task, "second")["error_kind"]) == (1, "budget_exceeded")
+    assert f"budget.{limit} is {amount}" in task["summary"]
+
+
+def test_the_tasks_part_of_a_prompt_has_its_ids_and_keeps_to_its_budget(repo):
+    repo.pipeline({"id": "look", "agent": "cto"})
+    repo.agent("cat > $NOTES/prompt; echo done")
+    repo.configure(payload_budget=1024)
+    task_id = repo.run_own("Look at this. " * 80, "--constraint", "Be brief")["task_id"]
+    part = (repo.notes / "prompt").read_text().partition("# The task\n")[2]
+    assert f"trace_id: {task_id}\ntask_id: {task_id}\ndispatch_id: look.1\n" in part
+    assert (len(part) <= 1024, "Be brief" in part, "## task_description\n\nREF: " in part) == (True, True, True)
 
 
 def test_a_large_request_arrives_whole_and_by_reference(repo):

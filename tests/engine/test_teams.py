@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.repo import stage, states
+from tests.support.terminal import at_a_terminal
 
 LEAD = {"id": "build", "agent": "tech-lead", "outputs": ["code_changes"]}
 PLAYERS = """
@@ -52,6 +53,15 @@ def test_with_no_team_one_is_written_first_on_the_tasks_branch(shop):
         "Add a team of agents",
     ]
     assert not (shop.root / ".opencode").exists()
+
+
+def test_whoever_approves_onboarding_is_shown_the_plan(shop):
+    planning = {"id": "plan", "run": """echo '{"plan": "Paint it red"}' > $ORCH_OUTPUT""", "outputs": ["plan"]}
+    shop.pipeline(planning, LEAD | {"inputs": ["plan"], "requires_approval": True})
+    with at_a_terminal(shop, "run", "--pipeline", "own", "Paint it") as screen:
+        screen.answer("Approve the plan, for build?", "n")
+        assert screen.finish() == 1
+    assert ("Paint it red" in screen.text, shop.noted("calls")) == (True, [])
 
 
 def test_if_onboarding_writes_no_team_the_last_resort_does_the_work(shop):

@@ -182,7 +182,8 @@ def fair_share(sizes: Sequence[int], room: int) -> int:
 
 def _head(path: Path, size: int) -> str:
     with path.open("rb") as file:
-        return file.read(size).decode(errors="replace")
+        head = file.read(size)
+    return head.decode(json.detect_encoding(head), "replace")
 
 
 def _fault(response: _Response, error: _Error | str | None) -> Fault:

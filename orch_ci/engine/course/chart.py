@@ -97,6 +97,7 @@ def _with_onboarding(course: Course, editors: list[Stage], agent: str) -> Course
         agent=agent,
         mode="agent",
         needs=first.needs,
+        inputs=first.inputs,  # What the team is to build; and whoever approves this is shown it.
         touches=MEMBER_FILES,
         condition=" or ".join(conditions) if len(conditions) == len(editors) else None,
         requires_approval=first.requires_approval,

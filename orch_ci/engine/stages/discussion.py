@@ -1,6 +1,7 @@
 """``builtin: discussion``: put what a person has said on the task's branch, for the planner."""
 
 from dataclasses import replace
+from json import detect_encoding
 
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.engine.stages.edits import with_edit
@@ -24,10 +25,11 @@ def write_context(attempt: Attempt) -> Outcome:
         if file.resolve() != file:
             raise StageError("validation_error", f"{CONTEXT} is a link, so nothing is written to it")
         file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("a", encoding="utf-8") as stream:
-            stream.write(render("context.md.j2", {"answers": answers, "is_new": not stream.tell()}))
+        before = file.read_bytes() if file.is_file() else b""
+        with file.open("a", encoding=detect_encoding(before), newline="\r\n" if b"\r" in before else "\n") as stream:
+            stream.write(render("context.md.j2", {"answers": answers, "is_new": not before}))
         outcome = with_edit(attempt, place, Outcome())
     if not outcome.edit:
-        return outcome
+        return replace(outcome, warning=f"git ignores {CONTEXT}, so the planner will not see your answers")
     edit = replace(outcome.edit, subject=f"Write down the preferences in {CONTEXT}")
     return Outcome(f"written to {CONTEXT}", {"context": answers}, edit=edit)

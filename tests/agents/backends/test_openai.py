@@ -161,7 +161,7 @@ def test_thinking_aloud_is_no_part_of_the_answer(server, backend, make_call):
 def test_large_files_are_cut_for_a_planner_and_refused_for_a_reviewer(server, backend, make_call, tmp_path):
     files = (tmp_path / "large.md", tmp_path / "small.md")
     files[0].write_text("word " * 20_000)
-    files[1].write_text("```\nThe small one.\n")
+    files[1].write_text("```\nThe small one.\n", encoding="utf-16")
     backend(max_input_kb=10).ask(make_call(references=files))
     sent = server.asked[0][2]["messages"][0]["content"]
     assert "````data\n```\nThe small one.\n````" in sent
