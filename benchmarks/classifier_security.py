@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from orch_ci.config.configuration import read_configuration
 from orch_ci.git.change import stream_commits
 from orch_ci.git.repository import Repository
+from orch_ci.routing.bulk import commit_classifier
 
 FIXES = Path(__file__).with_name("security-fixes.csv")
 # With all that clings to the id: a link to an advisory says "security" too.
