@@ -132,7 +132,8 @@ function stageRow(stage, { attempts, pauses, seconds: whole }) {
   });
   const breaks = pauses.map(({ at }) => element("b", { style: `left: ${share(at)}` }));
   const said = (backend, cause) => [stage.agent, backend, cause].filter(Boolean).join(" · ");
-  const notes = own.map(({ backend, cause }, at) => (own.length > 1 ? `${at + 1}. ` : "") + said(backend, cause));
+  const numbered = (note, at) => (note && own.length > 1 ? `${at + 1}. ${note}` : note);
+  const notes = own.map(({ backend, cause }) => said(backend, cause)).map(numbered);
   const verdicts = new Set([own.length > 0 && stage.summary, stage.warning]);
   verdicts.delete(own.length ? own.at(-1).cause : stage.summary);
   const tone = stage.warning ? "warning" : stage.state;

@@ -4,11 +4,12 @@ import json
 import shutil
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
 from orch_ci.report.html.figures import figures
 from orch_ci.report.html.page import html_page
-from tests.support.entries import NOON, entry
+from tests.support.entries import NOON, entry, ran
 
 pytestmark = pytest.mark.real
 
@@ -83,6 +84,12 @@ def test_hostile_text_stays_text(repo, visit):
     )
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_an_attempt_with_nothing_to_say_gets_no_line(visit):
+    line, attempt = ran("tests", 1)
+    task = entry(stages=[line], attempts=[attempt, replace(attempt, cause="2 passed")])
+    expect(visit(made_up([task]), f"#task={task.row.id}").locator(".stages p")).to_have_text(["2. 2 passed"])
 
 
 def test_ten_thousand_tasks_are_filtered_sorted_and_paged(visit):
