@@ -1,6 +1,7 @@
 """The command line. A command is imported when it is used."""
 
 import os
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
 
@@ -8,18 +9,31 @@ import click
 
 from orch_ci import __version__
 from orch_ci.cli.boundary import Boundary
+from orch_ci.report.folding import terminal_columns
 
 
-class _Commands(Boundary):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(file.stem for file in Path(__file__).with_name("commands").glob("[!_]*.py"))
+class _Commands(Mapping[str, click.Command]):
+    def __init__(self) -> None:
+        self._names = sorted(file.stem for file in Path(__file__).with_name("commands").glob("[!_]*.py"))
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        known = cmd_name in self.list_commands(ctx)
-        return import_module(f"orch_ci.cli.commands.{cmd_name}").command if known else None
+    def __getitem__(self, name: str) -> click.Command:
+        if name not in self._names:
+            raise KeyError(name)
+        command: click.Command = import_module(f"orch_ci.cli.commands.{name}").command
+        return command
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=Boundary,
+    commands=_Commands(),
+    context_settings={"help_option_names": ["-h", "--help"], "terminal_width": min(terminal_columns(), 110) - 2},
+)
 @click.option(
     "-C",
     "directory",

@@ -13,16 +13,18 @@ if TYPE_CHECKING:
     from orch_ci.engine.project import Project
 
 _MOST_TASKS = 50
+ANY_PATH = click.Path(readable=False)  # It checks nothing, and has the shell offer files.
 
 
 def _offering(names: "Callable[[Project], Iterable[str]]") -> Callable[[click.Context, object, str], list[str]]:
     def complete(context: click.Context, _: object, typed: str) -> list[str]:
-        from orch_ci.engine.project import open_project
+        from orch_ci.engine.workspace import open_workspace
 
         directory = context.find_root().params.get("directory") or Path.cwd()
         try:
-            with open_project(Path(directory), context.params.get("config"), to_read=True) as project:
-                return [name for name in names(project) if name.startswith(typed) and name.isprintable()]
+            with open_workspace(Path(directory), context.params.get("config"), to_read=True) as workspace:
+                found = dict.fromkeys(name for root in workspace.roots for name in names(workspace.project(root)))
+                return [name for name in found if name.startswith(typed) and name.isprintable()]
         except (OrchError, OSError):
             return []
 
@@ -35,7 +37,13 @@ def _recent_tasks(project: "Project") -> list[str]:
     return [short_id(task_id) for task_id in islice(project.own_store.newest_first(), _MOST_TASKS)]
 
 
+def _revisions(project: "Project") -> list[str]:
+    return ["HEAD", *project.repository.ref_names()]
+
+
 TASKS = _offering(_recent_tasks)
 PIPELINES = _offering(lambda project: project.configuration.pipeline_names)
 AGENTS = _offering(lambda project: sorted(project.configuration.agent_names))
+SKILLS = _offering(lambda project: project.configuration.skills.names)
+REVISIONS = _offering(_revisions)
 BACKENDS = _offering(lambda project: project.settings.backend_names)

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
+from orch_ci.wording import series
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
@@ -33,7 +35,8 @@ def route_options(command: Command) -> Command:
 
 def _options(*formats: str) -> Callable[[Command], Command]:
     about = "The configuration folder. Default: ORCH_CI_CONFIG, else configurations/ in the repository."
+    how = f"Print as {series(formats, 'or')}."
     return stacked(
         click.option("--config", metavar="DIR", type=click.Path(path_type=Path), help=about),
-        click.option("--format", "output", type=click.Choice(formats), default="text", help="How to print."),
+        click.option("--format", "output", metavar="NAME", type=click.Choice(formats), default="text", help=how),
     )

@@ -1,11 +1,13 @@
 """Results to stdout, in the format that was asked for, and warnings to stderr."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import click
 import msgspec
 
+from orch_ci.report.folding import USUAL_COLUMNS, folded, terminal_columns
 from orch_ci.wording import printable
 
 if TYPE_CHECKING:
@@ -14,18 +16,28 @@ if TYPE_CHECKING:
 
 def emit(output: str, data: object, text: Callable[[], str]) -> None:
     if output == "json":
-        # Bytes, since JSON is UTF-8 whatever the console's encoding is.
-        # The escape reads the same, and is no command to GitHub's runner.
-        click.echo(msgspec.json.format(msgspec.json.encode(data)).replace(b"##[", rb"#\u0023["))
+        emit_json(data)
     else:
-        click.echo(text())
+        click.echo(fitted(text()) if output == "text" else text())
+
+
+def emit_json(data: object) -> None:
+    # Bytes, since JSON is UTF-8 whatever the console's encoding is.
+    # The escape reads the same, and is no command to GitHub's runner.
+    click.echo(msgspec.json.format(msgspec.json.encode(data)).replace(b"##[", rb"#\u0023["))
+
+
+def fitted(text: str) -> str:
+    """At a usual width, lines stay whole: the terminal wraps the few long ones, and copies them as one."""
+    columns = terminal_columns()
+    return folded(text, columns) if columns < USUAL_COLUMNS and sys.stdout.isatty() else text
 
 
 def emit_findings(output: str, data: object, text: Callable[[], str], findings: Sequence["Finding"]) -> None:
     from orch_ci.report.annotations import github_annotations, sarif
 
     if output == "sarif":
-        emit("json", sarif(findings), text)
+        emit_json(sarif(findings))
     elif output == "github":
         click.echo(github_annotations(findings).encode(errors="replace"))
     else:

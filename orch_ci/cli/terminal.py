@@ -7,12 +7,14 @@ from typing import Any
 import click
 
 from orch_ci.agents.issues import listed
+from orch_ci.cli.output import fitted
 from orch_ci.engine.scheduling.audience import Remedy
 from orch_ci.engine.tasks.results import StageResult, TaskResult
 from orch_ci.report.plans import input_text
 from orch_ci.report.progress import LogProgress
 from orch_ci.report.style import paint
 from orch_ci.report.tasks import stage_label, task_body
+from orch_ci.wording import printable
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,10 @@ class Terminal:
 
     def remedy(self, stage: StageResult, task: TaskResult, choices: Sequence[Remedy]) -> Remedy:
         self.progress.pause()
-        click.echo(f"{task_body(task)}\n", err=True)
+        click.echo(f"{fitted(task_body(task))}\n", err=True)
         reviews = [each for each in task.stages if "approved" in each.outputs and each.agent]
         if len({each.outputs["approved"] for each in reviews}) > 1:
-            _side_by_side(reviews)
+            _side_by_side(reviews, task)
         question = paint(f"{stage.id} {_what_it_did(stage)}. What now?")
         remedy: Remedy = click.prompt(question, type=click.Choice(choices, case_sensitive=False), err=True)
         return remedy
@@ -49,11 +51,16 @@ def _what_it_did(stage: StageResult) -> str:
     return "timed out" if stage.error_kind == "timeout" else "failed"
 
 
-def _point(issue: Any) -> str:
-    return f"{issue.get('severity')}: {issue.get('description')}" if isinstance(issue, dict) else str(issue)
+def _points(review: StageResult, task: TaskResult) -> list[str]:
+    """A panel's gate takes over the findings of its reviewers, who keep them as outputs."""
+    own = [f"{each.severity}: {each.message}" for each in task.findings if each.stage == review.id]
+    return own or [
+        f"{issue.get('severity')}: {issue.get('description')}" if isinstance(issue, dict) else str(issue)
+        for issue in listed(review.outputs.get("issues"))
+    ]
 
 
-def _side_by_side(reviews: Sequence[StageResult]) -> None:
+def _side_by_side(reviews: Sequence[StageResult], task: TaskResult) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -61,6 +68,6 @@ def _side_by_side(reviews: Sequence[StageResult]) -> None:
     table = Table(title="The reviewers disagree", expand=True)
     for review in reviews:
         table.add_column(Text(stage_label(review)), ratio=1)
-    table.add_row(*(Text(review.summary) for review in reviews))
-    table.add_row(*(Text("\n".join(map(_point, listed(review.outputs.get("issues"))))) for review in reviews))
+    table.add_row(*(Text(printable(review.summary)) for review in reviews))
+    table.add_row(*(Text(printable("\n".join(_points(review, task)))) for review in reviews))
     Console(stderr=True).print(table)

@@ -16,10 +16,22 @@ def work_options(command: Command) -> Command:
     return stacked(
         click.argument("text", required=False),
         click.option("--staged", is_flag=True, help="Take the index."),
-        click.option("--commit", metavar="REV", help="Take one commit."),
-        click.option("--base", metavar="REF", help="Take what HEAD has added since it left REF."),
+        click.option("--commit", metavar="REV", shell_complete=completion.REVISIONS, help="Take one commit."),
+        click.option(
+            "--base",
+            metavar="REF",
+            shell_complete=completion.REVISIONS,
+            help="Take what HEAD has added since it left REF.",
+        ),
         click.option("--range", metavar="A..B", help="Take what B has added since it left A."),
-        click.option("--file", "files", metavar="PATH", multiple=True, help="A file that the request is about."),
+        click.option(
+            "--file",
+            "files",
+            metavar="PATH",
+            type=completion.ANY_PATH,
+            multiple=True,
+            help="A file that the request is about.",
+        ),
         click.option("--constraint", "constraints", multiple=True, help="A rule that the request's work must keep."),
         click.option("--label", "labels", multiple=True, help="A label of the request."),
         click.option("--category", help="The request's category, which chooses its skill."),
@@ -37,7 +49,7 @@ def work_options(command: Command) -> Command:
             multiple=True,
             help="Bring in this agent.",
         ),
-        click.option("--skill", metavar="NAME", help="Use this skill."),
+        click.option("--skill", metavar="NAME", shell_complete=completion.SKILLS, help="Use this skill."),
     )(command)
 
 

@@ -128,6 +128,9 @@ class Repository:
                 raise GitError("cat-file", b" is ".join(header[:2]))
             yield batch.read(int(header[2]) + 1)[:-1]
 
+    def ref_names(self) -> list[str]:
+        return self.text("for-each-ref", "--format=%(refname:short)").split()
+
     def current_branch(self) -> str | None:
         reference = self.ask("symbolic-ref", "--quiet", "HEAD")
         return reference and reference.removeprefix("refs/heads/")

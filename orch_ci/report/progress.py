@@ -34,6 +34,8 @@ class LogProgress(Watcher):
             verb = "failed" if stage.state == "failed" else "answered" if refuses(stage) else "passed"
             said = f": {stage.summary}" if stage.summary else ""
             self.note(f"{stage_label(stage)}: {verb} in {stage.seconds:.1f} s{said}")
+        elif stage.state == "skipped" and stage.attempts:  # It was said to have started.
+            self.note(f"{stage_label(stage)}: skipped: {stage.summary}")
 
     def note(self, text: str) -> None:
         click.echo(paint(text), err=True)

@@ -43,8 +43,10 @@ def test_bash_completes_commands_flags_and_the_repositorys_own_names(repo, tmp_p
         "hook pre-p": "pre-push",
         "run --dry": "--dry-run",
         "run --pipeline o": "orchestrate own",
+        "run --base ma": "main",
+        "run --skill ct-r": "ct-research-agent",
     }
-    offers |= {f"-C {repo.root} show {task[0]}": task, "show x": ""}
+    offers |= {f"-C {repo.root} show {task[0]}": task, f"show {task[:2]}": task, "show _": ""}
     script = 'eval "$(_ORCH_CI_COMPLETE=bash_source orch-ci)"\n' + "".join(
         f'cd "{tmp_path if "show" in typed else repo.root}"; COMP_WORDS=(orch-ci {typed}); COMPREPLY=()\n'
         f'COMP_CWORD={len(typed.split())}; _orch_ci_completion orch-ci; echo "${{COMPREPLY[@]}}"\n'
@@ -69,4 +71,27 @@ def test_status_and_help_fit_a_narrow_screen(repo):
     assert lines[0].split() == ["TASK", "STATE", "DESCRIPTION"]
     assert "Say hello" in lines[1]
     assert max(map(len, lines)) <= 40
-    assert max(map(len, repo.cli("status", "--help", env={"COLUMNS": "60"}).stdout.splitlines())) <= 60
+    assert max(map(len, repo.cli("show", "--help", env={"COLUMNS": "40"}).stdout.splitlines())) <= 40
+
+
+def test_a_narrow_terminal_gets_a_report_in_whole_words_and_a_log_as_it_is(repo):
+    said = "a line   that is longer than the forty columns of this screen"
+    repo.pipeline({"id": "a-stage-with-a-long-name", "run": f"echo '{said}'; false"})
+    task_id = repo.run_own(exits=1)["task_id"]
+    with at_a_terminal(repo, "show", task_id, env={"COLUMNS": "40"}) as screen:
+        screen.finish()
+    assert max(map(len, screen.text.splitlines())) <= 40
+    assert screen.text.split() == repo.cli("show", task_id).stdout.split()
+    with at_a_terminal(repo, "show", task_id, "--log", "a-stage-with-a-long-name", env={"COLUMNS": "40"}) as screen:
+        screen.finish()
+    assert screen.text.strip() == said
+
+
+def test_reviewers_who_disagree_outside_a_panel_are_shown_with_their_issues(repo):
+    no = '{"approved": false, "issues": [{"severity": "high", "description": "Leaks."}]}'
+    repo.agent(f"""[ $ORCH_STAGE = a ] && echo '{{"approved": true}}' || echo '{no}'""")
+    repo.pipeline({"id": "a", "agent": "cto"}, {"id": "b", "agent": "ciso"})
+    with at_a_terminal(repo, "run", "--pipeline", "own") as screen:
+        screen.answer("What now?", "accept")
+        screen.finish()
+    assert "│ high: Leaks." in screen.text

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 import msgspec
 
+from orch_ci.cli import completion
 from orch_ci.cli.options import common_options
 from orch_ci.config.validation import valid_configuration
 from orch_ci.errors import InvalidInputError
@@ -20,7 +21,7 @@ _ROWS_AT_ONCE = 20_000  # Enough to repay a fork, which starts with nothing reme
 
 @click.command("classify")
 @click.option("--log", metavar="RANGE", help="The commits that git log RANGE lists, less merges.")
-@click.option("--jsonl", metavar="FILE", help='Rows of {"message", "paths"}; - is stdin.')
+@click.option("--jsonl", metavar="FILE", type=completion.ANY_PATH, help='Rows of {"message", "paths"}; - is stdin.')
 @common_options
 def command(log: str | None, jsonl: str | None, config: Path | None, output: str) -> None:
     """Say what kind of work each of many commits is, in one line of JSON each.

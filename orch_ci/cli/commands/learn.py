@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from orch_ci.cli import completion
 from orch_ci.cli.options import common_options
 from orch_ci.cli.output import emit
 from orch_ci.config.files import label
@@ -20,7 +21,12 @@ from orch_ci.wording import count
 
 
 @click.command("learn")
-@click.option("--jsonl", metavar="FILE", help='Rows of {"message", "paths", "label"}, oldest first; - is stdin.')
+@click.option(
+    "--jsonl",
+    metavar="FILE",
+    type=completion.ANY_PATH,
+    help='Rows of {"message", "paths", "label"}, oldest first; - is stdin.',
+)
 @common_options
 def command(jsonl: str | None, config: Path | None, output: str) -> None:
     """Fit the classifier to this repository's commits that declare a type ("fix: ...").

@@ -25,7 +25,9 @@ def command() -> None:
 @click.argument("file", type=click.Path(path_type=Path))
 @common_options
 def check(file: Path, config: Path | None, output: str) -> int:
-    """Check a plan, and print what each task needs, which may run together, and each one's skill.
+    """Check a plan.
+
+    It prints what each task needs, which may run together, and each one's skill.
 
     \b
     orch-ci plan check plan.json

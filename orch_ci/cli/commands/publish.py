@@ -13,6 +13,7 @@ from orch_ci.cli.output import warn
 @click.argument("given", metavar="ID", shell_complete=completion.TASKS)
 @click.option(
     "--number",
+    metavar="N",
     type=click.IntRange(min=1),
     help="The pull request or, for a request, the issue. Default: the open pull request at the task's commit.",
 )

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from orch_ci.cli.options import route_options
-from orch_ci.cli.output import emit
+from orch_ci.cli.output import emit, fitted
 from orch_ci.cli.work_options import read_order, work_options
 from orch_ci.engine.intake.orders import route_order, whole_route
 from orch_ci.engine.workspace import open_workspace
@@ -39,6 +39,6 @@ def command(explain: bool, config: Path | None, output: str, **work: Any) -> Non
     for name, routed in parts.items():
         if explain:
             title = [f"In {name}:"] if route.subtasks else []
-            click.echo("\n".join(["", *title, *explanation(routed.decision)]), err=output != "text")
+            click.echo(fitted("\n".join(["", *title, *explanation(routed.decision)])), err=output != "text")
         if explain or os.environ.get("SKILL_DISPATCH_DEBUG") == "1":
             click.echo("\n".join(skill_trace(routed.decision.skill)), err=True)

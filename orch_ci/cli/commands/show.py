@@ -4,7 +4,7 @@ import click
 
 from orch_ci.cli import completion
 from orch_ci.cli.options import finding_options
-from orch_ci.cli.output import emit
+from orch_ci.cli.output import emit_json
 from orch_ci.cli.running import emit_task
 from orch_ci.engine.desk import Desk
 from orch_ci.engine.tasks.journal import Journal
@@ -35,4 +35,7 @@ def command(task_id: str, stage: str | None, config: Path | None, output: str) -
         if stage not in journal.task.stages:
             raise InvalidInputError(f"The task has no stage '{stage}'. Name {series(journal.task.stages, 'or')}.")
         log = printable(journal.log_of(stage))
-        emit(output, {"stage": stage, "log": log}, log.rstrip)
+        if output == "json":
+            emit_json({"stage": stage, "log": log})
+        else:
+            click.echo(log.rstrip())

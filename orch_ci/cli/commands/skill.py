@@ -23,7 +23,9 @@ from orch_ci.routing.skills import SkillQuery, choose_skill, routed_query
 @click.option("--category", help="The task's category, such as research.")
 @click.option("--type", "task_type", help="The task's type, such as planning.")
 @click.option("--label", "labels", multiple=True, help="A label of the task.")
-@click.option("--skill", metavar="NAME", help="Choose this one, whatever the task is.")
+@click.option(
+    "--skill", metavar="NAME", shell_complete=completion.SKILLS, help="Choose this one, whatever the task is."
+)
 @click.option("--explain", is_flag=True, help="Show each strategy's result, as SKILL_DISPATCH_DEBUG=1 does.")
 @common_options
 def command(

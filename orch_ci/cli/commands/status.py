@@ -11,6 +11,7 @@ from orch_ci.engine.tasks.listing import TaskRow, list_tasks
 from orch_ci.engine.tasks.states import TaskState
 from orch_ci.engine.workspace import open_workspace
 from orch_ci.report.listing import status_text
+from orch_ci.wording import series
 
 _PAGE = 20
 
@@ -22,7 +23,7 @@ _PAGE = 20
     metavar="STATE",
     multiple=True,
     type=click.Choice(get_args(TaskState)),
-    help="Only tasks in this state.",
+    help=f"Only tasks in this state: {series(get_args(TaskState), 'or')}.",
 )
 @click.option(
     "--limit",

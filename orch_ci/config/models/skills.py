@@ -21,6 +21,12 @@ class SkillRules(Struct, frozen=True):
     nearest_task_type: dict[str, str]
     default: str
 
+    @property
+    def names(self) -> list[str]:
+        matrix = self.dispatch_matrix
+        sections = (self.categories, matrix.by_task_type, matrix.by_keyword)
+        return sorted({self.default, *(skill for section in sections for skill in section.values())})
+
 
 def is_plain(pattern: str) -> bool:
     """Whether a ``by_keyword`` regex only lists words, and so can neither be wrong nor take long."""
