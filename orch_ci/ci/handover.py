@@ -32,7 +32,7 @@ class Handover:
         file = self.folder / "note.json"
         try:
             return msgspec.json.decode(read_bounded(file), type=Note) if file.is_file() else None
-        except (msgspec.DecodeError, ValueError) as error:
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise InvalidInputError(f"The other job's note is damaged: {error}. Run that job again.") from None
 
     def write(self, note: Note) -> None:

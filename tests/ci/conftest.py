@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.forge import event
+from tests.support.forge import REPOSITORY, event
 from tests.support.github import serving_github
 from tests.support.shop import Shop
 
@@ -58,3 +58,8 @@ def github(shop):
 @pytest.fixture
 def jobs(shop):
     return Jobs(shop)
+
+
+@pytest.fixture
+def by_hand(github):
+    return github.variables | {"GITHUB_REPOSITORY": REPOSITORY, "GITHUB_TOKEN": "write"}

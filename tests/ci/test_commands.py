@@ -10,7 +10,6 @@ from orch_ci.ci.action import Action
 from orch_ci.ci.github.resources import Comment, User
 from orch_ci.ci.inputs import Inputs
 from orch_ci.ci.thread.commands import read_command
-from tests.support.forge import REPOSITORY
 from tests.support.github import BOT
 from tests.support.repo import wait_for
 from tests.support.shop import BUGGY, IMPLEMENT, REVIEW, SHIP, SOUND, Event
@@ -92,7 +91,7 @@ def test_with_no_record_a_retry_runs_again(shop, jobs):
     assert shop.repo.noted("calls") == ["review"] * 2
 
 
-def test_a_waiting_task_is_given_advice_that_works(shop, github, jobs):
+def test_a_waiting_task_is_given_advice_that_works(shop, github, jobs, by_hand):
     shop.on_main(IMPLEMENT, SHIP)
     opened = shop.open_pull(SOUND)
     jobs.step(opened, exits=3)
@@ -102,7 +101,6 @@ def test_a_waiting_task_is_given_advice_that_works(shop, github, jobs):
     assert "In answer to maintainer" in github.comment(1)
 
     jobs.step(opened, "--push", exits=3)
-    by_hand = github.variables | {"GITHUB_REPOSITORY": REPOSITORY, "GITHUB_TOKEN": "write"}
     for advised in re.findall("`orch-ci (.*?)`", github.comment(1)):
         shop.repo.cli(*advised.split(), env=by_hand)
     assert (shop.status[0], shop.repo.noted("shipped")) == ("success", ["shipped"])
@@ -175,8 +173,8 @@ def test_a_cancelled_job_is_finished_by_a_later_one(shop, github, jobs, later):
     assert shop.repo.noted("calls") == ["review", "second", "second"]
 
 
-@pytest.mark.parametrize("deed", ["cancel", "push"])
-def test_a_running_job_sees_a_cancellation_or_a_push(shop, github, jobs, deed, monkeypatch):
+@pytest.mark.parametrize("deed", ["cancel", "push", "base"])
+def test_a_running_job_sees_a_cancellation_a_push_or_a_new_base(shop, github, jobs, deed, monkeypatch):
     job, env = jobs.prepare(shop.open_pull(SOUND), "read")
     (shop.repo.notes / "hold-review").touch()
     for name, value in env.items():
@@ -187,9 +185,14 @@ def test_a_running_job_sees_a_cancellation_or_a_push(shop, github, jobs, deed, m
     with ThreadPoolExecutor() as pool:
         running = pool.submit(Action(Inputs("run"), print).handle_event)
         wait_for((shop.repo.notes / "holding").exists)
-        shop.say("/orch cancel") if deed == "cancel" else shop.push(BUGGY)
+        if deed == "base":
+            shop.origin.git("branch", "release")
+            shop.change_base("release")
+        else:
+            shop.say("/orch cancel") if deed == "cancel" else shop.push(BUGGY)
         task = running.result(60).route
-    assert task.summary == ("cancelled by maintainer" if deed == "cancel" else f"superseded by {shop.head[:7]}")
+    by = {"cancel": "cancelled by maintainer", "push": f"superseded by {shop.head[:7]}"}
+    assert task.summary == by.get(deed, "superseded by a new base")
 
 
 def test_a_command_is_about_the_pull_request_wherever_the_checkout_is(shop, jobs):

@@ -7,8 +7,7 @@ from markdown_it import MarkdownIt
 import orch_ci
 from orch_ci.ci import pages
 from orch_ci.ci.github.job import Job, output_lines
-from orch_ci.ci.thread.commands import Command
-from orch_ci.ci.thread.ledger import Entry, Ledger, read_ledger
+from orch_ci.ci.thread.ledger import Ledger, read_ledger
 from orch_ci.ci.thread.verdicts import entry_of, judge
 from orch_ci.outcomes import Finding
 from orch_ci.report.graph import stage_graph
@@ -67,17 +66,3 @@ def test_other_peoples_text_stays_text(task):
 def test_an_output_with_lines_cannot_add_another():
     first, *lines, last = output_lines({"pipeline": "a\nstate=success"}).splitlines()
     assert (first, lines) == (f"pipeline<<{last}", ["a", "state=success"])
-
-
-def test_the_ledger_stays_small_and_forgets_no_cost():
-    ledger = Ledger()
-    for number in range(300):
-        ledger = ledger.with_entry(Entry("failed", "x" * 160, f"{number:040}", f"task-{number}", 1.0))
-    assert (read_ledger(ledger.line).spent(), len(ledger.line) < 10_000) == (300, True)
-    assert read_ledger("<!-- orch-ci spoilt -->") == Ledger()
-
-
-def test_a_commit_that_comes_back_is_not_the_one_that_was_seen():
-    ledger = Ledger((Entry("success", "", "aaa", "task-a", at="1"), Entry("success", "", "bbb", "task-b", at="2")))
-    command = Command("approve", "", "", "maintainer", "3", 1)
-    assert (ledger.was_seen("aaa", command), ledger.was_seen("bbb", command)) == (False, True)

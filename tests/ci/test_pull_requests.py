@@ -129,8 +129,9 @@ def test_a_record_of_other_work_is_not_published(shop, github, jobs):
     passed = jobs.work(shop.open_pull(SOUND))
     pushed = shop.push(BUGGY)
     assert "not the task of this event" in jobs.publish(pushed, passed, exits=6)["error"]["message"]
-    Path(passed, "note.json").write_text('{"task_id": "../../x"}')
-    assert "damaged" in jobs.publish(pushed, passed, exits=6)["error"]["message"]
+    for note in ('{"task_id": "../../x"}', '{"more": ' + "[" * 100_000):
+        Path(passed, "note.json").write_text(note)
+        assert "damaged" in jobs.publish(pushed, passed, exits=6)["error"]["message"]
     assert (github.writes, shop.recorded) == ([], [])
 
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from orch_ci.ci.thread.ledger import read_ledger
-from tests.support.forge import NO_COMMIT, REPOSITORY
+from tests.support.forge import NO_COMMIT
 from tests.support.shop import BUGGY, IMPLEMENT, Event
 
 
@@ -15,11 +15,6 @@ def first(shop, jobs):
     first = shop.head
     jobs.step(shop.push({"src/more.py": ""}), exits=1)
     return first
-
-
-@pytest.fixture
-def by_hand(github):
-    return github.variables | {"GITHUB_REPOSITORY": REPOSITORY, "GITHUB_TOKEN": "write"}
 
 
 def test_a_push_and_a_tag_each_have_a_status_of_their_own(shop, github, jobs, first):

@@ -1,10 +1,12 @@
 """GitHub's REST protocol: pages, rate limits, retries, and errors that say what to change."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import urlencode
 
 import msgspec
 
@@ -59,9 +61,7 @@ class Client:
         raise AssertionError("the attempts end in a reply or an error")
 
     def pages(self, path: str, shape: type[Reply], *, needs: str, **query: str) -> Iterator[Reply]:
-        import httpx
-
-        url: str | None = str(httpx.URL(self._root + path, params={"per_page": "100", **query}))
+        url: str | None = f"{self._root}{path}?{urlencode({'per_page': 100, **query})}"
         while url:
             if not url.startswith(f"{self._api}/"):
                 raise UnreachableError("GitHub's next page is on another host. Check GITHUB_API_URL.")
@@ -77,6 +77,8 @@ class Client:
 
         if not self._token:
             raise RefusedError(401, "no token", "There is no token for GitHub. Set GITHUB_TOKEN.")
+        if not re.fullmatch("[!-~]+", self._token):  # Else httpx would quote it in its complaint.
+            raise RefusedError(401, "no token", "GITHUB_TOKEN has a character that no token has. Copy it again.")
         if self._outage:  # It has had its tries. One call after another would each wait as long.
             raise self._outage
         for attempt in range(_TRIES):
@@ -99,7 +101,7 @@ class Client:
     def _decode(self, response: "httpx.Response", shape: type[Reply]) -> Reply:
         try:
             return msgspec.json.decode(response.content or b"{}", type=shape)
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise UnreachableError(f"That is not GitHub's answer: {error}. Check GITHUB_API_URL.") from None
 
     @cached_property
@@ -138,7 +140,7 @@ def _unless_refused(response: "httpx.Response", call: str, needs: str) -> "httpx
         return response
     try:
         said = msgspec.json.decode(response.content, type=_Complaint)
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, ValueError, RecursionError):
         said = _Complaint(response.reason_phrase)
     details = (each.get("message", "") if isinstance(each, dict) else each for each in said.errors)
     reason = shorten(printable("; ".join(map(str, filter(None, [said.message, *details])))), 200).rstrip(".")

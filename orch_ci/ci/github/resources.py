@@ -11,7 +11,6 @@ class Anything(Struct, frozen=True):
 
 class User(Struct, frozen=True):
     login: str
-    type: str = "User"
 
 
 class Label(Struct, frozen=True):

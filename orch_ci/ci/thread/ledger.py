@@ -95,7 +95,7 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
 
 def read_ledger(comment: str) -> Ledger:
     """Empty for a comment that somebody has spoilt."""
-    with suppress(ValueError, msgspec.DecodeError):
+    with suppress(msgspec.DecodeError, ValueError, RecursionError):
         if match := re.match(rf"{MARKER}(\S+) -->", comment):
             return msgspec.json.decode(base64.b64decode(match[1]), type=Ledger)
     return Ledger()

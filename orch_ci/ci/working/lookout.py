@@ -12,7 +12,7 @@ from orch_ci.ci.assignments import Assignment
 from orch_ci.ci.github.api import GitHub
 from orch_ci.ci.github.client import Client
 from orch_ci.ci.github.job import this_second
-from orch_ci.ci.github.resources import Pull
+from orch_ci.ci.github.resources import Issue, Pull
 from orch_ci.ci.records import close_task
 from orch_ci.ci.thread.commands import read_command
 from orch_ci.ci.thread.rulings import Ending
@@ -29,21 +29,21 @@ def looking_out(
     over, since = threading.Event(), assignment.command.at if assignment.command else this_second()
 
     def watch(number: int) -> None:
-        comments = 0
+        comments_read = 0
         while not over.wait(LOOK_SECONDS):
             github = GitHub(Client(repository), login)  # A new one, since a client gives up for good on an outage.
             with suppress(OrchError):
+                if not (task := task_id()):
+                    continue
                 thread = github.pull(number) if assignment.pull else github.issue(number)
-                stop = _cancellation(github, number, since) if thread.comments != comments else None
-                if isinstance(thread, Pull) and thread.head.sha != assignment.head:
-                    stop = ("superseded", thread.head.sha[:7], "")
-                elif isinstance(thread, Pull) and thread.base.ref != assignment.base:
-                    stop = ("superseded", "a new base", "")
-                if stop and task_id():
+                ending = _supersession(task, assignment, thread)
+                if not ending and thread.comments != comments_read:
+                    ending = _cancellation(task, github, number, since)
+                if ending:
                     with closing(replace(project)) as own:  # With a store of this thread's own.
-                        close_task(own, Ending(task_id(), *stop))
+                        close_task(own, ending)
                     return
-                comments = comments if stop else thread.comments
+                comments_read = thread.comments
 
     if assignment.number:
         threading.Thread(target=watch, args=[assignment.number], daemon=True).start()
@@ -53,8 +53,16 @@ def looking_out(
         over.set()
 
 
-def _cancellation(github: GitHub, number: int, since: str) -> tuple[str, str, str] | None:
+def _supersession(task_id: str, assignment: Assignment, thread: Pull | Issue) -> Ending | None:
+    if isinstance(thread, Pull) and thread.head.sha != assignment.head:
+        return Ending(task_id, "superseded", thread.head.sha[:7])
+    if isinstance(thread, Pull) and thread.base.ref != assignment.base:
+        return Ending(task_id, "superseded", "a new base")
+    return None
+
+
+def _cancellation(task_id: str, github: GitHub, number: int, since: str) -> Ending | None:
     for command in filter(None, map(read_command, github.comments(number, since=since))):
         if command.verb == "cancel" and command.at >= since and github.may_write(command.by):
-            return "cancelled", command.by, command.argument
+            return Ending(task_id, "cancelled", command.by, command.argument)
     return None

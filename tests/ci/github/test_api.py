@@ -9,6 +9,7 @@ import pytest
 from orch_ci.ci.github.api import GitHub
 from orch_ci.ci.github.client import Client, RefusedError, UnreachableError
 from orch_ci.ci.github.resources import LineComment, Status
+from orch_ci.errors import UnavailableError
 from orch_ci.git.origin import Origin
 from orch_ci.git.repository import Repository
 from tests.support.description import description
@@ -91,6 +92,15 @@ def test_a_bad_token_and_an_answer_that_is_not_githubs_are_named(api, monkeypatc
             GitHub(Client(REPOSITORY)).pull(1)
         with pytest.raises(UnreachableError, match="another host"):
             GitHub(Client(REPOSITORY)).own_comment(1, MARKER)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("GITHUB_API_URL", "http://127.0.0.1:port"), ("GITHUB_TOKEN", "a\nb"), ("GITHUB_TOKEN", "“a”")]
+)
+def test_a_mistyped_variable_is_named(api, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(UnavailableError, match=name):
+        GitHub(Client(REPOSITORY, lambda _: None)).own_comment(1, MARKER)
 
 
 def test_git_gives_the_token_to_github_alone_and_keeps_it_nowhere(shop, monkeypatch):
