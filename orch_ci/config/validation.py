@@ -7,7 +7,16 @@ from pathlib import Path
 
 from orch_ci.config.configuration import Configuration, read_configuration
 from orch_ci.config.document import read_document
-from orch_ci.config.files import Kind, SourceFile, configuration_folder, folder_files, kind_of, label, read_bounded
+from orch_ci.config.files import (
+    FOLDER,
+    Kind,
+    SourceFile,
+    configuration_folder,
+    folder_files,
+    kind_of,
+    label,
+    read_bounded,
+)
 from orch_ci.config.problems import Validation
 from orch_ci.git.repository import NoRepositoryError, Repository
 
@@ -40,7 +49,7 @@ def validate_files(folder: Path, paths: Sequence[Path] = (), *, strict: bool = F
         return tighten(read_configuration(folder_files(folder))[1], strict)
     by_home: dict[Path, list[Path]] = defaultdict(list)
     for path in paths:
-        for file in [Path(file.label) for file in folder_files(path)] if path.is_dir() else [path]:
+        for file in _files_in(path) if path.is_dir() else [path]:
             by_home[_home(file.absolute()) or folder].append(file)
     results = [_validate_among(home, files) for home, files in by_home.items()]
     problems = sorted({problem for result in results for problem in result.problems})
@@ -51,6 +60,15 @@ def tighten(validation: Validation, strict: bool) -> Validation:
     if not strict:
         return validation
     return replace(validation, problems=tuple(replace(each, severity="error") for each in validation.problems))
+
+
+def _files_in(directory: Path) -> list[Path]:
+    """It may be a configuration folder, the repository that has one, or the pipelines in one."""
+    if directory.resolve().name == "pipelines":
+        files = [file for file in folder_files(directory.resolve().parent) if file.kind == "pipeline"]
+    else:
+        files = folder_files(directory / FOLDER) or folder_files(directory)
+    return [Path(file.label) for file in files]
 
 
 def _home(path: Path) -> Path | None:

@@ -199,6 +199,12 @@ def test_a_named_file_is_checked_against_its_neighbours_and_reported_alone(repo)
     assert len(repo.json("validate", "configurations/pipelines/own.yml", exits=6)["problems"]) == 1
 
 
+@pytest.mark.parametrize("folder", [".", "configurations", "configurations/pipelines"])
+def test_a_named_folder_is_never_passed_unread(repo, folder):
+    repo.pipeline({"id": "a"})
+    assert [each.rule for each in orch_ci.validate([folder], directory=repo.root).problems] == ["stage-kind"]
+
+
 def test_a_file_elsewhere_is_known_by_its_content(repo):
     repo.write({"draft.yml": "classification: {task_types: {a: {complexity: huge}}}"})
     (problem,) = repo.json("validate", "draft.yml", exits=6)["problems"]
