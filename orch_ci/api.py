@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import TypeVar
 
 from orch_ci.config.problems import Problem, Validation
 from orch_ci.config.validation import find_configuration, validate_files
@@ -13,7 +14,7 @@ from orch_ci.engine.tasks.definition import Options
 from orch_ci.engine.tasks.merging import Digest, Remark
 from orch_ci.engine.tasks.results import StageResult, TaskResult
 from orch_ci.engine.workspace import open_workspace
-from orch_ci.errors import OrchError
+from orch_ci.errors import OrchError, UsageError
 from orch_ci.git.selection import Selection
 from orch_ci.outcomes import Finding, Usage
 from orch_ci.routing.request import Request
@@ -38,6 +39,7 @@ __all__ = [
 ]
 
 _Path = str | PathLike[str]
+_Item = TypeVar("_Item")
 
 
 def validate(
@@ -45,7 +47,7 @@ def validate(
 ) -> Validation:
     """Check these configuration files, or with none, all of the repository's."""
     folder = find_configuration(Path(directory), _below(directory, config))
-    return validate_files(folder, [Path(directory, file) for file in files], strict=strict)
+    return validate_files(folder, [Path(directory, file) for file in _several(files)], strict=strict)
 
 
 def route(
@@ -67,9 +69,9 @@ def route(
 ) -> Route:
     """Route a request or, without ``text``, a change. Nothing is written."""
     order = Order(
-        Request.of(text, files, constraints, labels, category),
+        Request.of(text, _several(files), _several(constraints), _several(labels), category),
         Selection(staged, commit, base, range),
-        Overrides(pipeline, tuple(agents), skill),
+        Overrides(pipeline, _several(agents), skill),
     )
     with open_workspace(Path(directory), _below(directory, config)) as workspace:
         return whole_route(workspace, route_order(workspace, order))
@@ -100,15 +102,22 @@ def run(
     jobs: int = DEFAULT_JOBS,
 ) -> TaskResult:
     """Route, run unattended, and record. A task that fails is a result, not an exception: see its ``state``."""
+    if jobs < 1:
+        raise UsageError(f"jobs is {jobs}, so no stage could run. Give 1 or more.")
     order = Order(
-        Request.of(text, files, constraints, labels, category),
+        Request.of(text, _several(files), _several(constraints), _several(labels), category),
         Selection(staged, commit, base, range),
-        Overrides(pipeline, tuple(agents), skill),
+        Overrides(pipeline, _several(agents), skill),
     )
     options = Options("afk", backend, fix, strict)
     with open_workspace(Path(directory), _below(directory, config), push=None if dry_run else push) as workspace:
         desk = Desk(workspace, Runner(jobs))
         return desk.forecast(order, options) if dry_run else desk.run(order, options, fresh=fresh)
+
+
+def _several(given: Sequence[_Item]) -> tuple[_Item, ...]:
+    """A string is a sequence too, but nobody means its letters."""
+    return (given,) if isinstance(given, str) else tuple(given)  # type: ignore[return-value]
 
 
 def _below(directory: _Path, path: _Path | None) -> Path | None:

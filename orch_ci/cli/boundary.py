@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
@@ -28,15 +29,20 @@ class _JobLog(io.TextIOWrapper):
         return len(text)
 
 
+def _safe(stream: Any) -> Any:
+    """A stream that is closed, or a console that has no "✓", must not turn a pass into a crash."""
+    if stream is None:
+        return Path(os.devnull).open("w", errors="replace")
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        return _JobLog(stream.buffer, "utf-8", "replace", write_through=True)
+    stream.reconfigure(errors="replace")
+    return stream
+
+
 class Boundary(click.Group):
     def main(self, args: Sequence[str] | None = None, *more: Any, **extra: Any) -> NoReturn:
         args = sys.argv[1:] if args is None else args
-        if os.environ.get("GITHUB_ACTIONS") == "true":
-            sys.stdout, sys.stderr = (
-                _JobLog(each.buffer, "utf-8", write_through=True) for each in (sys.stdout, sys.stderr)
-            )
-        for stream in (sys.stdout, sys.stderr):  # A console that has no "✓" must not turn a pass into a crash.
-            stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+        sys.stdout, sys.stderr = _safe(sys.stdout), _safe(sys.stderr)
         for number in _signals():
             signal.signal(number, _unwind)
         try:

@@ -49,3 +49,15 @@ def test_the_python_api(repo):
     with pytest.raises(orch_ci.OrchError) as raised:
         orch_ci.route(directory=repo.root, commit="nope")
     assert (raised.value.kind, raised.value.exit_code) == ("invalid_input", 6)
+
+
+def test_the_api_takes_one_string_for_a_list_and_refuses_no_jobs(repo):
+    route = orch_ci.route("Fix it", directory=repo.root, files="src/app.py", agents="ciso")
+    assert (route.paths, route.agents[0]) == (("src/app.py",), "ciso")
+    with pytest.raises(orch_ci.OrchError, match="Give 1 or more"):
+        orch_ci.run(directory=repo.root, jobs=0)
+
+
+def test_a_run_needs_neither_stdout_nor_stderr(repo):
+    Repo(repo.root, launcher=("sh", "-c", '"$@" >&- 2>&-', "sh")).cli("run")
+    assert [task["state"] for task in repo.json("status")["tasks"]] == ["success"]
