@@ -1,9 +1,9 @@
 """The list of tasks as text."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 
 from orch_ci.engine.tasks.listing import TaskRow
+from orch_ci.engine.tasks.task import moment
 from orch_ci.report.style import paint
 from orch_ci.routing.task_id import short_id
 from orch_ci.wording import shorten
@@ -17,7 +17,7 @@ def status_text(rows: Iterable[TaskRow], columns: int) -> str:
             short_id(row.task_id),
             row.state,
             row.pipeline or "checks only",
-            _local_time(row.started_at),
+            moment(row.started_at).astimezone().strftime("%Y-%m-%d %H:%M"),
             row.description,
         )
         for row in rows
@@ -34,7 +34,3 @@ def status_text(rows: Iterable[TaskRow], columns: int) -> str:
         return "  ".join([*padded, paint(shorten(values[4].partition("\n")[0], room), meanings[4])])
 
     return "\n".join([line(header, ["dim"] * 5), *(line(each, ["bold", each[1], "", "dim", ""]) for each in cells)])
-
-
-def _local_time(stamp: str) -> str:
-    return datetime.fromisoformat(stamp.replace("Z", "+00:00")).astimezone().strftime("%Y-%m-%d %H:%M")

@@ -32,12 +32,14 @@ def test_a_console_without_unicode_and_an_argument_that_is_not_utf_8(repo):
     assert repo.json("route", b"Fix caf\xe9")["task_type"] == "bug_fix"
 
 
-def test_routing_imports_nothing_heavy_and_nothing_that_windows_lacks(repo):
-    script = "import sys\nfrom orch_ci.cli import main\ntry: main(['route'])\nfinally: print(*sys.modules)"
+@pytest.mark.parametrize("command", ["route", "validate"])
+def test_it_imports_nothing_heavy_and_nothing_that_windows_lacks(repo, command):
+    repo.configure()
+    script = f"import sys\nfrom orch_ci.cli import main\ntry: main(['{command}'])\nfinally: print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", script], cwd=repo.root, capture_output=True, text=True
     ).stdout.split()
-    assert "orch_ci.routing.router" in loaded
+    assert "orch_ci.config.checks.consistency" in loaded
     assert {"git", "jsonschema", "rich", "jinja2", "psutil", "termios", "pty", "resource"}.isdisjoint(loaded)
 
 

@@ -10,13 +10,12 @@ import socket
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cache
 from pathlib import Path
 
 import msgspec
 
-from orch_ci.engine.tasks.task import Task, now
+from orch_ci.engine.tasks.task import Task, moment, now
 from orch_ci.state.store import Source
 from orch_ci.system.neighbours import birth
 
@@ -51,13 +50,9 @@ def _is_alive(runner: str, task: Task, store: Source, lease_seconds: float) -> b
         last_sign = max(last_sign, lease.renewed_at)
     try:
         # Either way round, so that a clock which runs ahead cannot hold a task for ever.
-        return abs((_time(now()) - _time(last_sign)).total_seconds()) < lease_seconds
+        return abs((moment(now()) - moment(last_sign)).total_seconds()) < lease_seconds
     except (ValueError, TypeError):
         return False
-
-
-def _time(stamp: str) -> datetime:
-    return datetime.fromisoformat(stamp.replace("Z", "+00:00"))
 
 
 @cache

@@ -14,6 +14,10 @@ def now() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
+def moment(stamp: str) -> datetime:
+    return datetime.fromisoformat(stamp.replace("Z", "+00:00"))  # Python 3.10 does not know the Z.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Event:
     """One transition: of a stage if it names one, else of the task."""

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from datetime import datetime
 from itertools import zip_longest
 from typing import Literal
 
@@ -12,7 +11,7 @@ from orch_ci.engine.tasks import record
 from orch_ci.engine.tasks.grafting import graft
 from orch_ci.engine.tasks.pages import dead_letter_page, task_page
 from orch_ci.engine.tasks.results import describe, last_lines
-from orch_ci.engine.tasks.task import Task
+from orch_ci.engine.tasks.task import Task, moment
 from orch_ci.git.repository import Repository
 from orch_ci.routing.task_id import make_task_id, slug_of
 from orch_ci.state.layout import FILE_NAME, TASK_ID
@@ -87,7 +86,7 @@ def examine(dossier: Dossier) -> Copy:
         _require(COMMIT, "a commit", definition.base, definition.head or definition.base, *task.tips, *drafts)
         _require(TASK_ID, "a task's id", definition.original_task_id or task_id)
         _require(_TIME, "a time", definition.started_at, task.updated_at)
-        datetime.fromisoformat(definition.started_at.replace("Z", "+00:00"))
+        moment(definition.started_at)
         result = describe(
             task,
             lambda stage: record.read_yield(dossier, task_id, stage),

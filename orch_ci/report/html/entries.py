@@ -10,9 +10,9 @@ from msgspec import Struct
 from orch_ci.engine.tasks import record
 from orch_ci.engine.tasks.results import StageResult, TaskResult, describe, last_lines
 from orch_ci.engine.tasks.states import StageState, TaskState
-from orch_ci.engine.tasks.task import Task
+from orch_ci.engine.tasks.task import Task, moment
 from orch_ci.outcomes import Finding, Severity
-from orch_ci.report.html.timeline import Timeline, moment, timeline
+from orch_ci.report.html.timeline import Timeline, timeline
 from orch_ci.state.store import EVENTS, Store
 from orch_ci.wording import printable, shorten
 

@@ -1,12 +1,11 @@
 """When each attempt at a stage ran, on a clock that stops while the task lies idle."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from orch_ci.engine.tasks.task import Event
+from orch_ci.engine.tasks.task import Event, moment
 from orch_ci.outcomes import ErrorKind, Usage
 
 # Or a night's wait for an approval would squeeze every stage into one pixel, and count as the pipeline's time.
@@ -46,10 +45,6 @@ def timeline(events: Iterable[Event]) -> Timeline:
         attempts.append(replace(attempt, start=round(attempt.start - zero, 3)))
         end = max(end, attempt.start - zero + attempt.seconds)
     return Timeline(tuple(attempts), tuple(pauses), round(end, 3))
-
-
-def moment(stamp: str) -> datetime:
-    return datetime.fromisoformat(stamp.replace("Z", "+00:00"))
 
 
 def _attempts(events: Iterable[Event]) -> Iterator[Attempt]:
