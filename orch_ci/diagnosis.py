@@ -82,7 +82,7 @@ def _git(directory: Path) -> Item:
 def _history(repository: Repository) -> Item:
     if not repository.resolve("HEAD"):
         return Item("repository", "warning", "it has no commit yet", "Make one, or use orch-ci run --staged.")
-    shallow = "; shallow, and deepened as a change needs" * (repository.common_dir / "shallow").exists()
+    shallow = "; shallow, and deepened as a change needs" * bool(repository.shallow_commits())
     return Item("repository", "ok", f"{repository.root.name}, on {repository.current_branch() or 'no branch'}{shallow}")
 
 

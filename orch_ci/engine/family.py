@@ -46,7 +46,7 @@ def define_parent(workspace: Workspace, host: Project, parts: Mapping[str, tuple
         for name, (project, each) in parts.items()
     ]
     own = next((each for project, each in parts.values() if project.repository.root == host.repository.root), None)
-    start = (own and own.head) or host.repository.resolve("HEAD") or host.repository.empty_tree
+    start = (own and own.head) or host.repository.head_or_empty_tree()
     return replace(
         definitions[0],
         fingerprint=parent_fingerprint(route.subtasks),

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -21,6 +21,7 @@ from orch_ci.errors import InvalidConfigurationError
 from orch_ci.git.occasions import concerns
 from orch_ci.git.repository import Repository
 from orch_ci.state.store import OwnStore, Store
+from orch_ci.system.environment import for_project_code
 from orch_ci.system.occasion import current_occasion
 from orch_ci.system.redaction import Redactor
 
@@ -50,6 +51,11 @@ class Project:
     @cached_property
     def redactor(self) -> Redactor:
         return Redactor(self.repository.root, self.settings.backend_keys)
+
+    @cached_property
+    def environment(self) -> Mapping[str, str]:
+        """What the project's commands inherit."""
+        return for_project_code(self.settings.backend_keys)
 
     @property
     def pushes(self) -> bool:

@@ -23,7 +23,7 @@ def settle(workspace: Workspace, project: Project, task_id: str, runner: Runner)
         subtasks = {
             name: read_task(host.store, each) for name, (host, each) in children(workspace, project, task).items()
         }
-        return [name for name, each in subtasks.items() if not (each.has_ended or each.state in ("waiting", "failed"))]
+        return [name for name, each in subtasks.items() if not (each.is_at_rest or each.state == "waiting")]
     task = runner.run(project, task_id, remit=NOTHING).task
     if task.has_ended:
         return []

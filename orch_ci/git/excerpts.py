@@ -1,5 +1,6 @@
 """Some of a commit's files, written to a folder."""
 
+import os
 import posixpath
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,7 +17,7 @@ def write_excerpt(repository: Repository, commit: str, folder: Path, wanted: Cal
     while new:
         chosen += new
         targets = [
-            posixpath.normpath(posixpath.join(posixpath.dirname(link.path), repository.blob(link.blob).decode()))
+            posixpath.normpath(posixpath.join(posixpath.dirname(link.path), os.fsdecode(repository.blob(link.blob))))
             for link in new
             if link.mode == LINK
         ]

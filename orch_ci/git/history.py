@@ -21,7 +21,7 @@ def find_commit(repository: Repository, revision: str) -> str:
         return commit
     if revision == "HEAD":
         raise UnavailableError("This repository has no commit yet. Make one, or check the index with --staged.")
-    if _boundary(repository):
+    if repository.shallow_commits():
         start = repository.resolve(re.split(r"[~^]", revision)[0])
         if not start:
             raise UnavailableError(f"'{revision}' is not in this shallow clone. {_FETCH_DEPTH_HINT}")
@@ -70,7 +70,7 @@ def parents(repository: Repository, commit: str) -> list[str]:
 def parent(repository: Repository, commit: str) -> str:
     """What a commit is compared with: its first parent or, for a root, the empty tree."""
     first = next(iter(parents(repository, commit)), None)
-    if first and _boundary(repository):
+    if first and repository.shallow_commits():
         _deepen(repository, [commit], lambda: _is_whole(repository, first, commit), f"{commit[:7]}'s parent")
     return first or repository.empty_tree
 
@@ -81,7 +81,7 @@ def fork_point(repository: Repository, head: str, *bases: str) -> str:
     def merge_base() -> str | None:
         return repository.ask("merge-base", head, *bases)
 
-    if _boundary(repository):
+    if repository.shallow_commits():
         tips = [head, *bases]
         _deepen(repository, tips, lambda: _is_whole(repository, merge_base(), head), "The fork point")
     if found := merge_base():
@@ -103,38 +103,33 @@ def default_branch(repository: Repository) -> tuple[str, list[str]] | None:
     return None
 
 
-def _boundary(repository: Repository) -> set[str]:
-    shallow = repository.common_dir / "shallow"
-    return set(shallow.read_text().split()) if shallow.exists() else set()
-
-
 def _is_whole(repository: Repository, base: str | None, head: str) -> bool:
     """Whether every commit from base to head is here, with its parents."""
     commits = base and repository.ask("rev-list", f"{base}..{head}", "--")
-    return commits is not None and _boundary(repository).isdisjoint(commits.split())
+    return commits is not None and repository.shallow_commits().isdisjoint(commits.split())
 
 
 def _deepen(repository: Repository, tips: list[str], enough: Callable[[], bool], wanted: str) -> None:
     step = 1
-    while not enough() and (before := _boundary(repository)):
+    while not enough() and (before := repository.shallow_commits()):
         # A remote serves only what it has, and the tips may be local commits on top of the boundary.
         reachable = set(repository.text("rev-list", *tips, "--").split()) & before
         if not reachable:
             return
         _fetch(repository, sorted(reachable), wanted, f"--deepen={step}")
-        if _boundary(repository) == before:
+        if repository.shallow_commits() == before:
             raise UnavailableError(f"{wanted} is in neither this clone nor its remote. {_FETCH_DEPTH_HINT}")
         step *= 4
 
 
 def _alone(repository: Repository) -> list[str]:
     """A whole clone must stay whole, and a shallow one need not become so."""
-    return ["--depth=1"] if _boundary(repository) else []
+    return ["--depth=1"] if repository.shallow_commits() else []
 
 
 def _fetch(repository: Repository, revisions: list[str], wanted: str, *flags: str) -> None:
     remotes = repository.text("remote").split()
-    lacking = f"{wanted} is not in this {'shallow clone' if _boundary(repository) else 'clone'}"
+    lacking = f"{wanted} is not in this {'shallow clone' if repository.shallow_commits() else 'clone'}"
     if not remotes:
         raise UnavailableError(f"{lacking}, which has no remote. {_FETCH_DEPTH_HINT}")
     try:

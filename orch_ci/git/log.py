@@ -20,7 +20,3 @@ def list_log(repository: Repository, revisions: str) -> list[bytes]:
     parts = re.split(r"(\.{2,3})", revisions, maxsplit=1)
     parts[::2] = [find_commit(repository, end or "HEAD") for end in parts[::2]]
     return repository.git("rev-list", "--no-merges", "".join(parts), "--").splitlines(keepends=True)
-
-
-def is_shallow(repository: Repository) -> bool:
-    return repository.text("rev-parse", "--is-shallow-repository") == "true"

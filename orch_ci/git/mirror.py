@@ -5,13 +5,14 @@ The user's repository could not do this without becoming shallow and partial its
 
 import shutil
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from orch_ci.git.objects import Objects
 from orch_ci.git.origin import Origin, OriginError
 from orch_ci.git.references import delete_reference, set_reference
-from orch_ci.git.repository import Repository, run_git
+from orch_ci.git.repository import Repository
 
 _TIP = "refs/heads/tip"
 _MOST_PACKS = 300  # Each fetch adds one. It is cheaper to start again than to repack.
@@ -33,7 +34,7 @@ class Mirror:
     def __init__(self, repository: Repository, folder: Path, branch: str) -> None:
         self._user = repository
         self._folder = folder
-        self._repository = Repository(repository.root, folder, folder, folder / "index")
+        self._repository = replace(repository, git_dir=folder, common_dir=folder, index=folder / "index")
         self._reference = f"refs/heads/{branch}"
         self.tip: str | None = None
 
@@ -42,7 +43,7 @@ class Mirror:
         if anew or cut_off or len(list(self._folder.glob("objects/pack/*.pack"))) > _MOST_PACKS:
             self.discard()
         if not (self._folder / "objects").is_dir():
-            run_git("init", "--bare", "--template=", "--object-format=sha1", str(self._folder), cwd=self._user.root)
+            self._user.init_alike(self._folder, "--bare")
         self.objects = Objects(self._repository)
         self.tip = self.objects.resolve(_TIP)
 
@@ -69,7 +70,7 @@ class Mirror:
             return
         whole = set(whole)
         on_the_way = {path[: index + 1] for path in {*paths, *whole} for index, c in enumerate(path) if c == "/"}
-        level, targets = {"": self.objects.tree_of(self.tip)}, []
+        level, targets = {"": self.objects.root(self.tip)}, []
         while level:
             self._obtain(level.values(), _ALONE)
             found = {

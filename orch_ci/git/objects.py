@@ -5,6 +5,7 @@ A transition is a commit, so this is the hot path of a run: it starts no process
 
 import hashlib
 import os
+import re
 import time
 import zlib
 from collections import defaultdict
@@ -13,126 +14,137 @@ from contextlib import suppress
 from pathlib import Path
 
 from git import Git
-from git.objects.fun import tree_entries_from_data
 
 from orch_ci.errors import UnavailableError
-from orch_ci.git.repository import OWN_IDENTITY, Repository
+from orch_ci.git.repository import OWN_IDENTITY, QUICK_NAMES, Repository
 
-_Entries = dict[str, tuple[bytes, int]]
-_FOLDER, _FILE = 0o040000, 0o100644
-_MOST_TREES_KEPT = 100
+_Tree = dict[bytes, tuple[bytes, bytes]]  # Each mode and id, by name. A folder's name ends in a slash, as git sorts it.
+_FOLDER, _FILE = b"40000", b"100644"
+_ANY_NAME = "surrogateescape"
+_MOST_KEPT = 2000
 _NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+
+
+class _AnyHashGit(Git):
+    def _parse_object_header(self, header_line: str) -> tuple[str, str, int]:
+        """GitPython's own takes any id but SHA-1's for an error."""
+        name, kind, size = os.fsdecode(header_line).split()
+        return name, kind, int(size)
 
 
 class Objects:
     def __init__(self, repository: Repository) -> None:
-        if len(repository.empty_tree) != 40:
-            raise UnavailableError(
-                "The git store needs a SHA-1 repository, and this one uses SHA-256. Set state.store to folder."
-            )
         self._folder = str(repository.common_dir / "objects")
-        # What the last commit wrote is what the next one edits.
-        self._written: dict[str, _Entries] = {}
+        self._hash = repository.object_format
+        self._row = re.compile(rb"(\d+) ([^\0]+)\0(.{%d})" % hashlib.new(self._hash).digest_size, re.S)
+        # By id, so never out of date. What one commit wrote is what the next one reads and edits.
         self._roots: dict[str, str] = {}
-        self._last_files: dict[str, bytes | None] = {}
-        self._git = Git(repository.root)
-        self._git.update_environment(
-            GIT_DIR=str(repository.git_dir), GIT_OBJECT_DIRECTORY=str(repository.common_dir / "objects")
-        )
+        self._trees: dict[str, _Tree] = {}
+        self._last_blobs: dict[str, bytes] = {}
+        self._git = _AnyHashGit(repository.root)
+        self._git.set_persistent_git_options(c=QUICK_NAMES)
+        self._git.update_environment(GIT_DIR=str(repository.git_dir), GIT_OBJECT_DIRECTORY=self._folder)
 
     def close(self) -> None:
         self._git.clear_cache()
 
     def resolve(self, name: str) -> str | None:
-        try:
-            found: str | bytes = self._git.get_object_header(name)[0]
-        except ValueError:
-            return None
-        return found.decode() if isinstance(found, bytes) else found
+        with suppress(ValueError):
+            return self._git.get_object_header(name)[0]
+        return None
 
-    def read(self, name: str, kind: str = "blob") -> bytes | None:
-        """The content of ``COMMIT:PATH``, or of an object id, if it is of this kind."""
-        if kind == "blob" and name in self._last_files:
-            return self._last_files[name]
-        if self._is_known_absent(name):
-            return None
-        try:
-            _, found, _, content = self._git.get_object_data(name)
-        except ValueError:
-            return None
-        return content if os.fsdecode(found) == kind else None
+    def root(self, commit: str) -> str:
+        """The id of its tree, even when that has not been fetched."""
+        if commit not in self._roots:
+            self._roots = {commit: self._require(commit, "commit").split(maxsplit=2)[1].decode()}
+        return self._roots[commit]
 
-    def children(self, tree: str) -> dict[str, str]:
-        """The id of each file and folder in the tree. A folder's name ends in a slash."""
-        known = self._written.get(self._roots.get(tree.removesuffix(":"), ""))
-        entries = (known or self._entries(self.read(tree, "tree") or b"")).items()
-        return {name + ("/" if mode == _FOLDER else ""): binary.hex() for name, (binary, mode) in entries}
+    def read(self, tree: str, path: str) -> bytes | None:
+        folder, _, name = path.encode(errors=_ANY_NAME).rpartition(b"/")
+        if not (entry := self._below(tree, folder).get(name)):
+            return None
+        return self._last_blobs.get(entry[1].hex()) or self._content(entry[1].hex(), "blob")
 
-    def tree_of(self, commit: str) -> str:
-        """The id, even when the tree itself has not been fetched."""
-        return self._roots.get(commit) or self._require(commit, "commit").split(maxsplit=2)[1].decode()
+    def children(self, tree: str, folder: str = "") -> dict[str, str]:
+        """The id of each file and folder in it. A folder's name ends in a slash."""
+        entries = self._below(tree, folder.encode(errors=_ANY_NAME))
+        return {name.decode(errors=_ANY_NAME): binary.hex() for name, (_, binary) in entries.items()}
+
+    def blob_id(self, content: bytes) -> str:
+        return hashlib.new(self._hash, _with_header("blob", content), usedforsecurity=False).hexdigest()
 
     def commit(self, base: str | None, files: Mapping[str, bytes | None], message: str, *, orphan: bool = False) -> str:
         """A commit of ours that is ``base`` with these files written or (None) removed."""
-        if base not in self._roots or len(self._written) > _MOST_TREES_KEPT:
-            self._written.clear()
-        tree = self._edit(base and self.tree_of(base), files) or self._store("tree", b"")
-        parent = None if orphan else base
+        self._last_blobs.clear()
+        edits = {path.encode(errors=_ANY_NAME): content for path, content in files.items()}
+        tree = self._edit(base and self.root(base), edits) or self._store("tree", b"")
         who = f"{OWN_IDENTITY['NAME']} <{OWN_IDENTITY['EMAIL']}> {int(time.time())} +0000"
-        header = [f"tree {tree.hex()}", *([f"parent {parent}"] if parent else []), f"author {who}"]
+        header = [f"tree {tree.hex()}", *([f"parent {base}"] if base and not orphan else []), f"author {who}"]
         commit = self._store("commit", "\n".join([*header, f"committer {who}", "", message, ""]).encode()).hex()
         self._roots = {commit: tree.hex()}
-        self._last_files = {f"{commit}:{path}": content for path, content in files.items()}
         return commit
 
-    def _edit(self, tree: str | None, files: Mapping[str, bytes | None]) -> bytes | None:
-        entries = self._to_edit(tree) if tree else {}
-        below: dict[str, dict[str, bytes | None]] = defaultdict(dict)
+    def _edit(self, tree: str | None, files: Mapping[bytes, bytes | None]) -> bytes | None:
+        """The new tree's id, or None if nothing is left in it."""
+        entries = dict(self._tree(tree, required=True)) if tree else {}
+        below: dict[bytes, dict[bytes, bytes | None]] = defaultdict(dict)
         for path, content in files.items():
-            name, _, rest = path.partition("/")
+            name, _, rest = path.partition(b"/")
+            entries.pop(name, None)
             if rest:
-                below[name][rest] = content
-            elif content is None:
-                entries.pop(name, None)
-            else:
-                entries[name] = self._store("blob", content), _FILE
+                below[name + b"/"][rest] = content
+            elif content is not None:
+                entries.pop(name + b"/", None)
+                entries[name] = _FILE, (blob := self._store("blob", content))
+                self._last_blobs[blob.hex()] = content
         for name, inner in below.items():
             old = entries.pop(name, None)
-            if edited := self._edit(old[0].hex() if old and old[1] == _FOLDER else None, inner):
-                entries[name] = edited, _FOLDER
+            if edited := self._edit(old[1].hex() if old else None, inner):
+                entries[name] = _FOLDER, edited
         if not entries:
             return None
-        stored = self._store("tree", _tree_content(entries))
-        self._written[stored.hex()] = entries
+        rows = [b"%b %b\0%b" % (mode, name.rstrip(b"/"), binary) for name, (mode, binary) in sorted(entries.items())]
+        stored = self._store("tree", b"".join(rows))
+        self._keep(stored.hex(), entries)
         return stored
 
-    def _is_known_absent(self, name: str) -> bool:
-        commit, _, path = name.partition(":")
-        folder = self._written.get(self._roots.get(commit, ""))
-        for part in filter(None, path.split("/")):
-            if folder is None or part not in folder:
-                return folder is not None
-            folder = self._written.get(folder[part][0].hex())
-        return False
+    def _below(self, tree: str, folder: bytes) -> _Tree:
+        entries = self._tree(tree)
+        for name in filter(None, folder.split(b"/")):
+            entries = self._tree(inner[1].hex()) if (inner := entries.get(name + b"/")) else {}
+        return entries
 
-    def _to_edit(self, tree: str) -> _Entries:
-        return self._written.pop(tree) if tree in self._written else self._entries(self._require(tree, "tree"))
+    def _tree(self, tree: str, *, required: bool = False) -> _Tree:
+        if tree not in self._trees:
+            content = self._require(tree, "tree") if required else self._content(tree, "tree")
+            if content is None:
+                return {}
+            rows = self._row.findall(content)
+            self._keep(tree, {name + b"/" * (mode == _FOLDER): (mode, binary) for mode, name, binary in rows})
+        return self._trees[tree]
+
+    def _keep(self, tree: str, entries: _Tree) -> None:
+        if len(self._trees) > _MOST_KEPT:
+            self._trees.clear()
+        self._trees[tree] = entries
 
     def _require(self, name: str, kind: str) -> bytes:
         """To take a missing tree for an empty one would drop all that it holds."""
-        content = self.read(name, kind)
+        content = self._content(name, kind)
         if content is None:
             raise UnavailableError(f"Git has lost the {kind} {name[:12]} of the record. Run git fsck to see why.")
         return content
 
-    @staticmethod
-    def _entries(tree: bytes) -> _Entries:
-        return {name: (binary, mode) for binary, mode, name in tree_entries_from_data(tree)}
+    def _content(self, name: str, kind: str) -> bytes | None:
+        with suppress(ValueError):
+            _, found, _, content = self._git.get_object_data(name)
+            return content if found == kind else None
+        return None
 
     def _store(self, kind: str, content: bytes) -> bytes:
         """As a loose object. A transition writes eight, and gitdb takes twice as long over each."""
-        whole = b"%b %d\0%b" % (kind.encode(), len(content), content)
-        name = hashlib.sha1(whole, usedforsecurity=False).hexdigest()
+        whole = _with_header(kind, content)
+        name = hashlib.new(self._hash, whole, usedforsecurity=False).hexdigest()
         folder = f"{self._folder}/{name[:2]}"
         # One that is there may be the user's, and is never written over. Touching it keeps it from git gc.
         with suppress(OSError):
@@ -154,10 +166,5 @@ class Objects:
         return bytes.fromhex(name)
 
 
-def _tree_content(entries: _Entries) -> bytes:
-    """In git's own order, where a folder's name ends in a slash."""
-    rows = sorted(
-        (name.encode() + b"/" * (mode == _FOLDER), b"%o %b\0%b" % (mode, name.encode(), binary))
-        for name, (binary, mode) in entries.items()
-    )
-    return b"".join([row for _, row in rows])
+def _with_header(kind: str, content: bytes) -> bytes:
+    return b"%b %d\0%b" % (kind.encode(), len(content), content)

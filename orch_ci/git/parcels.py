@@ -28,9 +28,9 @@ class Stretch:
 
 def unpublished(repository: Repository, *tips: str, known: tuple[str, ...] = ()) -> Stretch:
     """What origin is not known to have. Its copies of tasks' branches do not count: a receiver may lack them."""
-    shallow = repository.common_dir / "shallow"
-    fetched = shallow.read_text().split() if shallow.exists() else []
-    revisions = "".join(f"{line}\n" for line in [*tips, *(f"^{commit}" for commit in (*known, *fetched))])
+    revisions = "".join(
+        f"{line}\n" for line in [*tips, *(f"^{commit}" for commit in (*known, *repository.shallow_commits()))]
+    )
     others = ("--not", "--exclude=origin/orch-ci/*", "--remotes=origin")
     lines = repository.text("rev-list", "--parents", "--stdin", *others, stdin=revisions.encode()).splitlines()
     return Stretch(tips, {commit: parents for commit, *parents in map(str.split, lines)})

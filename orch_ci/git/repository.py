@@ -1,5 +1,6 @@
 """Find a repository, and run git in it."""
 
+import hashlib
 import os
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +13,7 @@ from typing import Any
 from orch_ci.errors import UnavailableError
 from orch_ci.system.environment import outside_hooks
 
+QUICK_NAMES = "core.warnAmbiguousRefs=false"  # Or git tries every name, even an id, as six kinds of reference.
 # Our plumbing starts none of the user's hooks or helpers, and works on whole, plain indexes.
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
@@ -20,6 +22,7 @@ _SETTINGS = (
     "core.sparseCheckout=false",
     "core.splitIndex=false",
     "core.untrackedCache=false",
+    QUICK_NAMES,
     "gc.auto=0",
     "maintenance.auto=false",
     "i18n.logOutputEncoding=UTF-8",
@@ -67,21 +70,24 @@ class Repository:
     git_dir: Path
     common_dir: Path  # What the worktrees of one repository share: objects, refs and configuration.
     index: Path
+    object_format: str  # sha1 or sha256
 
     @classmethod
     def find(cls, directory: Path) -> "Repository":
         asked = ("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
         try:
-            root, git_dir, common_dir = map(Path, os.fsdecode(run_git(*asked, cwd=directory)).splitlines())
+            *places, object_format = run_git(*asked, "--show-object-format", cwd=directory).splitlines()
         except GitError as error:
             if "not a git repository" not in error.reason and "work tree" not in error.reason:
                 raise
             raise NoRepositoryError(
                 f"{directory.resolve()} is not in a git checkout. Go to one, or name one with orch-ci -C DIR."
             ) from None
+        root, git_dir, common_dir = (Path(os.fsdecode(place)) for place in places)
         # Under "git commit -a" a hook gets a temporary index. It is ours to read only if it is this repository's.
         hook_index = root / os.environ.get("GIT_INDEX_FILE", "")
-        return cls(root, git_dir, common_dir, hook_index if hook_index.parent == git_dir else git_dir / "index")
+        index = hook_index if hook_index.parent == git_dir else git_dir / "index"
+        return cls(root, git_dir, common_dir, index, object_format.decode())
 
     def git(self, *args: str, env: Mapping[str, str] | None = None, stdin: bytes = b"") -> bytes:
         return run_git(*args, cwd=self.root, env={**self._place, **(env or {})}, stdin=stdin)
@@ -137,7 +143,21 @@ class Repository:
 
     @cached_property
     def empty_tree(self) -> str:
-        return self.text("hash-object", "-t", "tree", "--stdin")
+        return hashlib.new(self.object_format, b"tree 0\0", usedforsecurity=False).hexdigest()
+
+    def init_alike(self, folder: Path, *flags: str) -> None:
+        """A repository that can share our objects. Whatever the user's defaults, its references are plain files."""
+        flags = ("--quiet", "--template=", f"--object-format={self.object_format}", *flags)
+        run_git("init", *flags, str(folder), cwd=self.root, env={"GIT_DEFAULT_REF_FORMAT": "files"})
+
+    def head_or_empty_tree(self) -> str:
+        """What the index is compared with, and new work starts from."""
+        return self.resolve("HEAD") or self.empty_tree
+
+    def shallow_commits(self) -> set[str]:
+        """Those whose parents a shallow clone lacks. A whole clone has none."""
+        listing = self.common_dir / "shallow"
+        return set(listing.read_text().split()) if listing.exists() else set()
 
     @property
     def own_folder(self) -> Path:

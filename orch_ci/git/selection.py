@@ -43,7 +43,7 @@ def select_change(repository: Repository, selection: Selection) -> Change:
 
 
 def _staged(repository: Repository) -> Change:
-    change = read_index(repository, repository.resolve("HEAD") or repository.empty_tree)
+    change = read_index(repository, repository.head_or_empty_tree())
     if unmerged := [file.path for file in change.files if file.status == "U"]:
         raise InvalidInputError(f"{unmerged[0]} has an unresolved conflict. Resolve it and git add it.")
     return change
@@ -60,9 +60,8 @@ def _between(repository: Repository, base: str, head: str) -> Change:
 
 def branch_change(repository: Repository) -> Change | None:
     """What the current branch has added to the default branch, if it is another and has added anything."""
-    head = repository.resolve("HEAD")
     name, tips = default_branch(repository) or ("", [])
-    if not head or not tips or name == repository.current_branch():
+    if not tips or name == repository.current_branch() or not (head := repository.resolve("HEAD")):
         return None
     base = fork_point(repository, head, *tips)
     return read_change(repository, base, head) if base != head else None

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from orch_ci.git.change import TouchedFile, files_between
-from orch_ci.git.repository import Repository, run_git
+from orch_ci.git.repository import Repository
 
 INPUTS = ".orch-inputs"  # Files for an agent to read. Some programs can read nothing outside the tree.
 # What running a project leaves behind, even where its .gitignore does not say so.
@@ -59,7 +59,7 @@ class Worktree:
 
     def _make_git_folder(self, commit: str, branch: str) -> None:
         git_dir = self.path / ".git"
-        run_git("init", "--quiet", "--template=", f"--initial-branch={branch}", cwd=self.path)
+        self._view.init_alike(self.path, f"--initial-branch={branch}")
         shared = self._view.common_dir
         (git_dir / "objects/info/alternates").write_bytes(bytes(shared / "objects") + b"\n")
         if (shared / "shallow").exists():

@@ -22,11 +22,15 @@ class CommitTree(Tree):
     commit: str | None
 
     def text(self, path: str) -> str | None:
-        content = self.objects.read(f"{self.commit}:{path}") if self.commit else None
+        content = self.objects.read(self.objects.root(self.commit), path) if self.commit else None
         return None if content is None else content.decode(errors="replace")
 
     def names(self, folder: str) -> list[str]:
-        return list(self.objects.children(f"{self.commit}:{folder}")) if self.commit else []
+        return list(self.children(folder))
+
+    def children(self, folder: str) -> dict[str, str]:
+        """With the git id of each."""
+        return self.objects.children(self.objects.root(self.commit), folder) if self.commit else {}
 
     def edited(self, edits: Edits, summary: str, *, with_history: bool = True) -> str:
         """A new commit, which no branch has yet."""

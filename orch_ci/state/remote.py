@@ -8,7 +8,7 @@ import random
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, filterfalse
 
 from orch_ci.git.mirror import Mirror
 from orch_ci.git.origin import OriginError
@@ -58,11 +58,16 @@ class Remote:
         self._reach_shards(start)
         return self._tree.ids(start)
 
-    def page_ids(self, task_ids: Collection[str]) -> dict[str, str | None]:
+    def differing(self, task_ids: Collection[str], page_of: Callable[[str], str | None]) -> list[str]:
         """A page changes with every event, so its git id tells whether a task has, without fetching the task."""
         self._reach(map(layout.page_path, task_ids))
-        shards = {shard: self._children(shard) for shard in set(map(layout.shard, task_ids))}
-        return {task_id: shards[layout.shard(task_id)].get(f"{task_id}.md") for task_id in task_ids}
+        shards = {shard: self._tree.children(shard) for shard in set(map(layout.shard, task_ids))}
+
+        def is_level(task_id: str) -> bool:
+            theirs = shards[layout.shard(task_id)].get(f"{task_id}.md")
+            return bool(theirs) and theirs == self._mirror.objects.blob_id((page_of(task_id) or "").encode())
+
+        return sorted(filterfalse(is_level, task_ids))
 
     def dossiers(self, task_ids: Collection[str]) -> dict[str, Dossier]:
         places = (layout.folder_path, layout.page_path, layout.dead_letter_path, layout.pruned_path)
@@ -130,10 +135,7 @@ class Remote:
         folders = [layout.shard(start)]
         while folders:
             self._reach(f"{folder}/" for folder in folders)
-            folders = [f"{each}/{name[0]}" for each in folders for name in self._children(each) if name[1:] == "/"]
-
-    def _children(self, folder: str) -> dict[str, str]:
-        return self._mirror.objects.children(f"{self._mirror.tip}:{folder}") if self._mirror.tip else {}
+            folders = [f"{each}/{name[0]}" for each in folders for name in self._tree.names(each) if name[1:] == "/"]
 
     @property
     def _tree(self) -> CommitTree:

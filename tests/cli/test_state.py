@@ -54,13 +54,17 @@ def test_an_unreachable_database_stops_the_run_before_any_stage(shop, scheme):
     assert (shop.noted("test"), shop.git("branch", "--list", "orch-ci/*")) == ([], "")
 
 
-def test_a_sha256_repository_is_sent_to_the_folder_store(tmp_path):
-    repo = Repo(tmp_path)
-    repo.git("init", "--quiet", "--object-format=sha256")
-    repo.with_identity().commit("Start", {"a.txt": "a\n"})
-    assert repo.run(exits=5)["error"]["message"].endswith("Set state.store to folder.")
-    repo.configure(state={"store": "folder"})
-    assert [repo.run()["task_id"]] == repo.json("state", "verify")["verified"]
+def test_a_sha256_repository_keeps_and_shares_its_record(tmp_path):
+    origin = Repo.create(tmp_path / "origin", "--object-format=sha256")
+    origin.pipeline({"id": "edit", "agent": "senior-dev", "mode": "agent"}, {"id": "look", "run": "git log -1"})
+    origin.agent("echo new > new.txt; echo {}")
+    origin.commit("Start", {"a.txt": "a\n", "configurations/.keep": ""})
+    first, second = origin.clone("first"), origin.clone("second")
+    task = first.json("run", "--push", "--pipeline", "own", "Add a file")
+    assert (task["state"], len(task["head"])) == ("success", 64)
+    assert second.json("state", "pull")["received"] == second.json("state", "verify")["verified"] == [task["task_id"]]
+    assert second.git("show", f"{task['branch']}:new.txt") == "new"
+    origin.git("fsck", "--strict")
 
 
 def test_the_record_needs_a_folder_of_its_own(shop):

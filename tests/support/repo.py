@@ -59,10 +59,10 @@ class Repo:
     launcher: tuple = ()  # What starts orch-ci, such as a network's ``enter``.
 
     @classmethod
-    def create(cls, root):
+    def create(cls, root, *flags):
         root.mkdir(parents=True)
         repo = cls(root)
-        repo.git("init", "--quiet", "--initial-branch=main")
+        repo.git("init", "--quiet", "--initial-branch=main", *flags)
         return repo.with_identity()
 
     def with_identity(self):

@@ -11,7 +11,7 @@ from orch_ci.cli.output import emit
 from orch_ci.config.files import label
 from orch_ci.config.models.commit_model import bundled_model, write_model
 from orch_ci.config.validation import find_configuration
-from orch_ci.git.log import is_shallow, read_log
+from orch_ci.git.log import read_log
 from orch_ci.git.repository import Repository
 from orch_ci.report.learning import learning_text
 from orch_ci.routing.model.examples import Example, labelled
@@ -48,7 +48,7 @@ def command(jsonl: str | None, config: Path | None, output: str) -> None:
 def _from_history() -> list[Example]:
     repository = Repository.find(Path.cwd())
     examples = list(islice(labelled(read_log(repository, "HEAD")), MOST_EXAMPLES))[::-1]
-    if is_shallow(repository):
+    if repository.shallow_commits():
         require_enough(examples, "this shallow clone", "Run git fetch --unshallow, then run this again.")
     require_enough(examples, "this branch", 'Start subjects with a type, like "fix:", or give rows with --jsonl FILE.')
     return examples

@@ -100,6 +100,8 @@ def require_retriable(task: Task) -> None:
 
 
 def require_commits(project: Project, task: Task, tip: str) -> None:
+    if not missing(project.repository, {task.definition.base, tip, task.tip, *task.drafts}):
+        return
     fetch_commits(project.repository, task)
     for commit in missing(project.repository, [task.definition.base, tip]):
         raise UnavailableError(

@@ -58,8 +58,7 @@ def route_order(
         if order.request.posted and workspace.home:  # Its author's paths mean nothing on this machine.
             shares = {workspace.home: replace(order.request, files=shares.get(workspace.home, order.request).files)}
         for root, request in shares.items():
-            repository = workspace.project(root).repository
-            head = repository.resolve("HEAD") or repository.empty_tree
+            head = workspace.project(root).repository.head_or_empty_tree()
             works.append(Work(root, Change(head, head, (), ()), request, order.overrides))
     else:
         for repository, change, widened in _changes(workspace, order.selection):

@@ -35,7 +35,7 @@ def unfinished_task(project: Project, options: Options) -> str | None:
 
 def with_documents(project: Project, options: Options, person: Person | None) -> Options:
     """The options, with the place of the documents if that is not the usual one."""
-    paths = tracked_files(project.repository, _head(project))
+    paths = tracked_files(project.repository, project.repository.head_or_empty_tree())
     _require_project(project, options, paths)
     usual = usual_folder(paths, options.folder)
     if usual and any(map(is_product, documents_at(paths, usual))):
@@ -60,7 +60,7 @@ def with_documents(project: Project, options: Options, person: Person | None) ->
 
 def route_project(project: Project, options: Options) -> Routed:
     """The pipeline names its own reviewers, so nothing that routing finds in our own sentence adds to them."""
-    head, pipeline = _head(project), project.configuration.pipeline(ORCHESTRATE)
+    head, pipeline = project.repository.head_or_empty_tree(), project.configuration.pipeline(ORCHESTRATE)
     work = Work(project.repository.root, Change(head, head, (), ()), Request(_REQUEST), Overrides(ORCHESTRATE))
     routed = route_work(project, work, options, options.project, options.documents)
     route = replace(
@@ -82,7 +82,3 @@ def _require_project(project: Project, options: Options, paths: list[str]) -> No
 
 def _slug(options: Options) -> str:
     return make_slug(f"{ORCHESTRATE} {options.project or ''}")
-
-
-def _head(project: Project) -> str:
-    return project.repository.resolve("HEAD") or project.repository.empty_tree

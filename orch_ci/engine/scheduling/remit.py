@@ -36,7 +36,7 @@ def is_due(name: str, task: Task, course: Course) -> bool:
 
 
 def ready_units(task: Task, course: Course) -> list[str]:
-    if task.has_ended or task.state in ("waiting", "failed"):
+    if task.is_at_rest or task.state == "waiting":
         return []
     return [stage.id for stage in course.pipeline.in_order if is_due(stage.id, task, course)]
 

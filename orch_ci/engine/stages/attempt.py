@@ -22,7 +22,6 @@ from orch_ci.git.commits import scratch_commit, tree_with
 from orch_ci.git.patch import write_patch
 from orch_ci.outcomes import ErrorKind, Finding, Usage
 from orch_ci.planning.plan import PlanTask
-from orch_ci.system.environment import for_project_code
 from orch_ci.system.process import Capture, Deadline, exit_error, run_process
 
 
@@ -138,7 +137,7 @@ class Attempt:
         }
 
     def shell(self, command: str, place: Place, arguments: Sequence[str] = ()) -> int:
-        env = {**for_project_code(self.project.settings.backend_keys), **place.variables, **self.variables}
+        env = {**self.project.environment, **place.variables, **self.variables}
         argv = ["sh", "-c", command, "sh", *arguments]
         return run_process(argv, cwd=place.directory, env=env, deadline=self.deadline, log=self.log)
 

@@ -1,8 +1,11 @@
 """The record's pages for people: a task's file, and a dead letter."""
 
 import hashlib
+import re
 from collections import Counter
+from collections.abc import Callable
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 import yaml
@@ -14,6 +17,8 @@ from orch_ci.routing.task_id import short_id
 from orch_ci.wording import count
 
 SEAL = "checksum"
+_WORD = re.compile(r"\w([\w.:-]*\w)?", re.ASCII)
+_resolve: Callable[..., str] = yaml.resolver.Resolver().resolve
 _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
@@ -85,22 +90,28 @@ def _page(template: str, front_matter: dict[str, Any], **context: Any) -> str:
 
 
 def _entry(key: str, value: Any) -> str:
-    """A page is written at every transition, and lists every stage. So YAML spells each name only once."""
-    if not isinstance(value, list | tuple):
-        return _scalar_entry(key, value)
-    if all(isinstance(each, str) for each in value):
+    if isinstance(value, list | tuple) and all(map(isinstance, value, repeat(str))):
         return f"{key}: [{', '.join(map(_item, value))}]\n"
-    return _dump({key: list(value)}, None)
+    if isinstance(value, list | tuple):
+        return _dump({key: list(value)}, None)
+    return _scalar_entry(key, value)
 
 
 @lru_cache(maxsize=100, typed=True)
 def _scalar_entry(key: str, value: object) -> str:
-    return _dump({key: value}, False)
+    return (
+        f"{key}: {_word(value)}\n" if isinstance(value, str) and _WORD.fullmatch(value) else _dump({key: value}, False)
+    )
 
 
 @lru_cache(maxsize=5000)
 def _item(text: str) -> str:
-    return _dump([text], True).strip()[1:-1]
+    return _word(text) if _WORD.fullmatch(text) and ":" not in text else _dump([text], True).strip()[1:-1]
+
+
+def _word(text: str) -> str:
+    """As YAML's writer would spell it, which is slow to set up. A page is written at every transition."""
+    return text if _resolve(yaml.ScalarNode, text, (True, False)).endswith(":str") else f"'{text}'"
 
 
 def _dump(data: object, inline: bool | None) -> str:

@@ -14,6 +14,7 @@ from orch_ci.errors import InvalidInputError
 from orch_ci.state.store import EVENTS, Source
 
 DEFINITION = "task.json"
+_UNSAID = {each.name: each.default for each in fields(Event)}
 
 
 class DamagedTaskError(InvalidInputError):
@@ -56,7 +57,7 @@ def encode(value: object) -> str:
 
 def encode_event(event: Event) -> str:
     """One line, without the fields that say nothing."""
-    said = {each.name: getattr(event, each.name) for each in fields(event) if getattr(event, each.name) != each.default}
+    said = {name: value for name, value in vars(event).items() if value != _UNSAID[name]}
     return msgspec.json.encode(said).decode()
 
 

@@ -104,6 +104,11 @@ class Task:
         return self.state in ENDS
 
     @property
+    def is_at_rest(self) -> bool:
+        """A change that failed has not ended, but nothing more happens to it unless it is run again."""
+        return self.has_ended or self.state == "failed"
+
+    @property
     def events(self) -> int:
         return len(self.log)
 

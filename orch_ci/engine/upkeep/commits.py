@@ -32,7 +32,7 @@ def at_hand(repository: Repository, task: Task) -> list[str]:
 
 def is_spread(task: Task) -> bool:
     """While jobs each add commits, the record may yet put them in another order, so no branch is pushed."""
-    return not (task.has_ended or task.state == "failed") and any(event.alone for event in task.log)
+    return not task.is_at_rest and any(event.alone for event in task.log)
 
 
 def why_withheld(project: Project, task: Task, stretch: Stretch) -> str | None:
@@ -83,15 +83,11 @@ def fetch(repository: Repository, commits: list[str], depth: int | None = None) 
     origin = Origin(repository)
     if (wanted := [commit for commit in commits if COMMIT.fullmatch(commit)]) and origin.exists:
         with suppress(OriginError):
-            origin.fetch(wanted, *([f"--depth={depth}"] if depth and is_shallow(repository) else []))
+            origin.fetch(wanted, *([f"--depth={depth}"] if depth and repository.shallow_commits() else []))
 
 
 def missing(repository: Repository, commits: Iterable[str]) -> list[str]:
     return [commit for commit in commits if commit != repository.empty_tree and not repository.resolve(commit)]
-
-
-def is_shallow(repository: Repository) -> bool:
-    return (repository.common_dir / "shallow").exists()
 
 
 def hold_commits(project: Project, task: Task) -> str | None:

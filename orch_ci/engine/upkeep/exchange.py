@@ -4,8 +4,7 @@ Where two copies of a task are apart, origin's keeps the id, since others may kn
 But jobs that each ran a unit of their own are joined.
 """
 
-import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import NoReturn
@@ -42,10 +41,10 @@ class Exchange:
         return self.project.own_store
 
     def pull(self) -> None:
-        self.take_in(self._differing({*self._store.ids("task-"), *self.remote.ids("task-")}))
+        self.take_in(self.remote.differing({*self._store.ids("task-"), *self.remote.ids("task-")}, self._store.page))
 
     def push(self, task_ids: Collection[str] | None = None) -> None:
-        differing = self._differing(self._store.ids("task-") if task_ids is None else task_ids)
+        differing = self.remote.differing(self._store.ids("task-") if task_ids is None else task_ids, self._store.page)
         entries: list[Entry] = []
 
         def plan() -> list[Entry]:
@@ -83,10 +82,6 @@ class Exchange:
         """The same work, run again after the pruning, has the same id and is welcome."""
         at = self.remote.pruned_at(ours.task_id)
         return bool(at and ours.files and read_task(ours, ours.task_id).definition.started_at <= at)
-
-    def _differing(self, task_ids: Iterable[str]) -> list[str]:
-        pages = self.remote.page_ids(sorted(task_ids))
-        return [task_id for task_id, page in pages.items() if not page or page != _git_id(self._store.page(task_id))]
 
     def _accept(self, theirs: Dossier) -> tuple[Task, Entry] | None:
         task_id = theirs.task_id
@@ -182,7 +177,7 @@ class Exchange:
 
     def _fetch_commits(self, tasks: list[Task]) -> None:
         repository = self.project.repository
-        if len(tasks) > 1 and not commits.is_shallow(repository):  # In one go, which fails if origin lacks any.
+        if len(tasks) > 1 and not repository.shallow_commits():  # In one go, which fails if origin lacks any.
             commits.fetch(repository, commits.missing(repository, (task.tip for task in tasks)))
         for task in tasks:
             commits.fetch_commits(repository, task)
@@ -214,8 +209,3 @@ def _examine_origin(theirs: Dossier) -> Copy:
         return examine(theirs)
     except DamagedTaskError as error:
         raise DamagedTaskError(f"On origin: {error.cause}", error.advice) from None
-
-
-def _git_id(page: str | None) -> str:
-    content = (page or "").encode()
-    return hashlib.sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()

@@ -62,7 +62,7 @@ def _is_at_rest(source: Source, task_id: str, days: int, tally: Tally) -> bool:
     with tally.past_damage(task_id):
         task = read_task(source, task_id)
         cutoff = datetime.now(timezone.utc) - timedelta(days=days)
-        return (task.has_ended or task.state == "failed") and task.updated_at < cutoff.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        return task.is_at_rest and task.updated_at < cutoff.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     return False
 
 
