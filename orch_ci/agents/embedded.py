@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-_START = re.compile(r'\{\s*(?:["}]|/[/*])')
+_START = re.compile(r'\{\s*(?:"|/[/*])')
 _COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
 _LAST_COMMA = re.compile(r",\s*[}\]]")
 _MOST_FAULTS = 200  # Each costs a pass over the text.
@@ -14,7 +14,7 @@ _MOST_FAULTS = 200  # Each costs a pass over the text.
 
 @dataclass(frozen=True)
 class Found:
-    """An outermost object."""
+    """An outermost object that is not empty."""
 
     data: dict[str, Any]
     is_code: bool  # It stands in backticks, within a sentence.
@@ -54,10 +54,12 @@ def find_objects(text: str) -> tuple[list[Found], list[Broken]]:
 
 
 def combined(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """Of a key that stands twice the last value counts, but an empty list does not withdraw what came before."""
+    """Of a key that stands twice the last value counts, but a list only grows: no issue is withdrawn so."""
     data: dict[str, Any] = {}
     for key, value in pairs:
-        if key not in data or value not in ([], None):
+        if isinstance(data.get(key), list):
+            data[key] = [*data[key], *(value if isinstance(value, list) else [value])]
+        else:
             data[key] = value
     return data
 

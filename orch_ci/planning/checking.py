@@ -19,6 +19,7 @@ from orch_ci.wording import shorten
 
 MOST_TASKS = 200
 _MOST_STARS = 4
+_MOST_ERRORS = 1000
 
 
 @dataclass(frozen=True)
@@ -35,23 +36,11 @@ def check_plan(file: str, content: bytes, protected: Sequence[str], project: str
     document = _PlanDocument(**vars(read_document(file, content)))
     _unwrap(document)
     document.data = in_one_shape(document.data)
-    if not isinstance(document.data, dict):
-        if document.data is not None:
-            hold_to_schema(document, "plan")
-        return CheckedPlan(_validation(document))
-    plan = build_plan(document.data)
-    places = [where for where, _, _ in written_tasks(document.data)]
-    document.task_ids = {where: task.id for where, task in zip(places, plan.tasks, strict=True)}
-    hold_to_schema(document, "plan")
-    if _check_size(plan, document):
-        for where, task in zip(places, plan.tasks, strict=True):
-            _check_names(task, plan, document, where)
-            _check_files(task, Globs(protected), project, document, where)
-        _check_acyclic(plan, document, places)
-    if not _validation(document).ok:
+    plan = _checked_tasks(document, Globs(protected), project) if document.data is not None else None
+    if not plan or not _validation(document).ok:
         return CheckedPlan(_validation(document))
     arranged = schedule(plan)
-    _check_parallel(plan, arranged, document, places)
+    _check_parallel(plan, arranged, document)
     return CheckedPlan(_validation(document), plan, arranged)
 
 
@@ -87,14 +76,24 @@ def _validation(document: Document) -> Validation:
     return Validation(tuple(sorted(problems)), (document.file,))
 
 
-def _check_size(plan: Plan, document: Document) -> bool:
+def _checked_tasks(document: _PlanDocument, protected: Globs, project: str) -> Plan | None:
+    data = document.data if isinstance(document.data, dict) else {}
+    document.task_ids = {where: task.get("id", "") for where, task, _ in written_tasks(data)}
+    if (size := len(document.task_ids)) > MOST_TASKS:
+        document.report((), "too-large", f"the plan has {size:,} tasks\nIt takes {MOST_TASKS} at most.")
+        return None
+    plan = build_plan(data)  # Now, since the schema's check drops the values at fault, and their neighbours in a list.
+    hold_to_schema(document, "plan")
     if not plan.tasks and _validation(document).ok:
-        document.report(
-            (), "missing-key", 'the plan has no task\nList them under "tasks", each with an id and a title.'
-        )
-    elif len(plan.tasks) > MOST_TASKS:
-        document.report((), "too-large", f"the plan has {len(plan.tasks):,} tasks\nIt takes {MOST_TASKS} at most.")
-    return 0 < len(plan.tasks) <= MOST_TASKS
+        advice = 'List them under "tasks", each with an id and a title.'
+        document.report((), "missing-key", f"the plan has no task\n{advice}")
+    for where, task in zip(document.task_ids, plan.tasks, strict=True):
+        _check_names(task, plan, document, where)
+        _check_files(task, protected, project, document, where)
+        if sum(problem.severity == "error" for problem in document.problems) > _MOST_ERRORS:
+            break
+    _check_acyclic(plan, document)
+    return plan
 
 
 def _check_names(task: PlanTask, plan: Plan, document: Document, where: Where) -> None:
@@ -122,10 +121,10 @@ def _check_files(task: PlanTask, protected: Globs, project: str, document: Docum
         document.report(where, "bad-path", f'"{path}" {fault}')
 
 
-def _check_acyclic(plan: Plan, document: Document, places: list[Where]) -> None:
+def _check_acyclic(plan: Plan, document: _PlanDocument) -> None:
     """Each cycle is taken out once it is reported, so that the next shows."""
     needs = {task.id: task.dependencies for task in plan.tasks}
-    place_of = {task.id: where for where, task in zip(places, plan.tasks, strict=True)}
+    place_of = {name: where for where, name in document.task_ids.items()}
     while True:
         try:
             return TopologicalSorter(needs).prepare()
@@ -136,12 +135,12 @@ def _check_acyclic(plan: Plan, document: Document, places: list[Where]) -> None:
         needs = {name: each for name, each in needs.items() if name not in cycle}
 
 
-def _check_parallel(plan: Plan, arranged: Schedule, document: Document, places: list[Where]) -> None:
+def _check_parallel(plan: Plan, arranged: Schedule, document: _PlanDocument) -> None:
     reasons = {frozenset((each.first, each.second)): f"{each.reason} (rule {each.rule})" for each in arranged.conflicts}
     reasons |= {
         frozenset((name, need)): f"{name} needs {need}" for name, needs in ancestors(plan).items() for need in needs
     }
-    for where, task in zip(places, plan.tasks, strict=True):
+    for where, task in zip(document.task_ids, plan.tasks, strict=True):
         for name in task.parallelizable_with:
             if reason := reasons.get(frozenset((task.id, name))):
                 message = f"it cannot run beside {name}: {reason}\nThey go in turn."

@@ -158,7 +158,7 @@ def test_mending_a_slip_changes_no_text(risks):
         ({"blocking_issues": "No blocking issues found."}, 0),
         ({"blocking_issues": "No check of the owner."}, 1),
         ({"Issues": {"blocking": ["RCE"], "minor": ["A typo"]}}, 1),
-        ({"review": {"blocking_issues": ["RCE"]}, "blocking_issues": []}, 1),
+        ({"review": {"blocking_issues": ["RCE"]}, "blocking_issues": "None"}, 1),
     ],
 )
 def test_blocking_is_blocking_however_it_is_spelled(more, blocking):
