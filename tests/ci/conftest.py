@@ -1,3 +1,4 @@
+import signal
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,6 +7,7 @@ import pytest
 
 from tests.support.forge import REPOSITORY, event
 from tests.support.github import serving_github
+from tests.support.repo import wait_for
 from tests.support.shop import Shop
 
 
@@ -38,6 +40,19 @@ class Jobs:
 
     def publish(self, happened, handover, **how):
         return self.step(happened, "--mode=publish", "--push", "--handover", handover, **how)
+
+    def cut_off(self, happened, stage, **variables):
+        """Both jobs, the first of them cancelled in that stage."""
+        handover, notes = tempfile.mkdtemp(), self.shop.repo.notes
+        (notes / f"hold-{stage}").touch()
+        job, env = self.prepare(happened, "read", **variables)
+        with job.start("github", "--mode=run", "--handover", handover, env=env) as running:
+            wait_for((notes / "holding").exists)
+            running.send_signal(signal.SIGINT)
+            running.communicate(timeout=60)
+        (notes / f"hold-{stage}").unlink()
+        self.export(job, env, handover)
+        self.publish(happened, handover)
 
     def both(self, happened, exits=0):
         return self.publish(happened, self.work(happened, exits=exits))

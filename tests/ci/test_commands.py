@@ -1,6 +1,5 @@
 import re
 import signal
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -153,17 +152,9 @@ def test_a_pipeline_by_name_and_answers_to_what_cannot_be_done(shop, github, job
 @pytest.mark.parametrize("later", ["schedule", "rerun"])
 def test_a_cancelled_job_is_finished_by_a_later_one(shop, github, jobs, later):
     shop.on_main(IMPLEMENT, REVIEW, REVIEW | {"id": "second"})
-    opened, handover = shop.open_pull(SOUND), tempfile.mkdtemp()
-    (shop.repo.notes / "hold-second").touch()
-    job, env = jobs.prepare(opened, "read", GITHUB_RUN_ID="7")
-    with job.start("github", "--mode=run", "--handover", handover, env=env) as running:
-        wait_for((shop.repo.notes / "holding").exists)
-        running.send_signal(signal.SIGINT)
-        running.communicate(timeout=60)
-    jobs.export(job, env, handover)
-    jobs.publish(opened, handover)
+    opened = shop.open_pull(SOUND)
+    jobs.cut_off(opened, "second", GITHUB_RUN_ID="7")
     assert shop.status == ("pending", "Cut off: at second")
-    (shop.repo.notes / "hold-second").unlink()
     if later == "schedule":
         jobs.both(Event("schedule", {}))
         assert "cut off" in jobs.step(Event("schedule", {}))["notices"][0]

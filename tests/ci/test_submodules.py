@@ -1,10 +1,7 @@
-import signal
-import tempfile
-
 import pytest
 
 from orch_ci.ci.thread.ledger import read_ledger
-from tests.support.repo import Repo, wait_for
+from tests.support.repo import Repo
 from tests.support.shop import AGENT, BUGGY, IMPLEMENT, REVIEW, SHIP, SOUND
 
 FROM_A_FOLDER = ("-c", "protocol.file.allow=always")
@@ -79,17 +76,9 @@ def test_a_later_job_takes_an_approval(shop, jobs, propose):
 
 @pytest.mark.parametrize(("stage", "later"), [("review", "retry"), ("inner", "rerun")])
 def test_a_job_that_is_cut_off_in_one_repository_is_finished_in_both(shop, jobs, propose, stage, later):
-    opened, handover, hold = propose(SOUND, SOUND), tempfile.mkdtemp(), shop.repo.notes / f"hold-{stage}"
-    hold.touch()
-    job, env = jobs.prepare(opened, "read", GITHUB_RUN_ID="7")
-    with job.start("github", "--mode=run", "--handover", handover, env=env) as running:
-        wait_for((shop.repo.notes / "holding").exists)
-        running.send_signal(signal.SIGINT)
-        running.communicate(timeout=60)
-    jobs.export(job, env, handover)
-    jobs.publish(opened, handover)
+    opened = propose(SOUND, SOUND)
+    jobs.cut_off(opened, stage, GITHUB_RUN_ID="7")
     assert shop.status[0] == "pending"
-    hold.unlink()
     if later == "retry":
         jobs.both(shop.say("/orch retry"))
     else:
