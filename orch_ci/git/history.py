@@ -33,7 +33,7 @@ def find_commit(repository: Repository, revision: str) -> str:
 
 def require_commit(repository: Repository, commit: str) -> str:
     """A commit that is known to exist, such as a submodule's. A shallow clone may lack it, on any branch."""
-    if _boundary(repository):
+    if repository.shallow_commits():
         with suppress(UnavailableError):  # Not every remote serves a commit by its id.
             return obtain(repository, commit)
     _deepen(repository, ["HEAD"], lambda: bool(repository.resolve(commit)), f"{repository.root.name}'s {commit[:7]}")
