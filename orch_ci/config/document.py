@@ -27,7 +27,7 @@ _DATA_TAGS = {_TAG + name for name in ("map", "seq", "str", "int", "float", "boo
 _NULLABLE = {"default_pipeline", "pipeline"}
 # YAML would make other words of some: 3.1 of 3.10, 493 of 0755, false of no.
 _LISTS_OF_WORDS = {"command", "signals"}
-_IN_CURLY_QUOTES = re.compile("\u201c([^\u201c\u201d]*)\u201d|\u2018([^\u2018]*)\u2019")
+_IN_CURLY_QUOTES = "\u201c([^\u201c\u201d]*)\u201d|\u2018([^\u2018]*)\u2019"
 
 
 @dataclass
@@ -167,7 +167,7 @@ def _tidy(node: yaml.Node, document: Document) -> None:
 
 def _unquote(node: yaml.ScalarNode) -> None:
     """A word processor's quotes are none to YAML, and a glob that kept them would never match."""
-    if not node.style and (quoted := _IN_CURLY_QUOTES.fullmatch(node.value)):
+    if not (node.style or node.value.isascii()) and (quoted := re.fullmatch(_IN_CURLY_QUOTES, node.value)):
         node.value = quoted[1] or quoted[2] or ""
 
 

@@ -18,7 +18,7 @@ _FUNCTIONS = ("touched", "len")
 _LONGEST = 1000
 _SOURCE = "<orch-ci expression>"
 # A word as no sentence has it: with an underscore, called, indexed, compared with =, or searched for quoted text.
-_WORD_AS_CODE = re.compile(r"""\b(?=\w*_)(\w+)|\b(\w+)(?=[(\[]|\s*[!=]?=)|['"] (?:not )?in (\w+)""")
+_WORD_AS_CODE = r"""\b(?=\w*_)(\w+)|\b(\w+)(?=[(\[]|\s*[!=]?=)|['"] (?:not )?in (\w+)"""
 _ALLOWED = (
     *(ast.Expression, ast.Constant, ast.Name, ast.Load, ast.List, ast.Tuple, ast.Subscript, ast.Attribute),
     *(ast.Call, ast.BoolOp, ast.boolop, ast.UnaryOp, ast.Not, ast.USub, ast.Compare, ast.cmpop),
@@ -69,7 +69,7 @@ def is_prose(text: str) -> bool:
     try:
         parse_expression(text)
     except ExpressionError:
-        words = ("".join(groups) for groups in _WORD_AS_CODE.findall(text[:_LONGEST]))
+        words = ("".join(groups) for groups in re.findall(_WORD_AS_CODE, text[:_LONGEST]))
         return bool(text.strip()) and not any(did_you_mean(word, NAMES + _FUNCTIONS, likeness=0.8) for word in words)
     return False
 

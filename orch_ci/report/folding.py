@@ -10,7 +10,7 @@ from click import unstyle
 USUAL_COLUMNS = 80
 _WIDEST_MARGIN = 4
 _HANG = "    "
-_PHRASE_END = re.compile(r" {2,}|(?<= ·) ")  # A column of a table, or a part of a verdict.
+_PHRASE_END = r" {2,}|(?<= ·) "  # A column of a table, or a part of a verdict.
 
 
 def terminal_columns() -> int:
@@ -31,7 +31,7 @@ def _fold(line: str, columns: int) -> Iterator[str]:
         return
     margin = " " * min(len(line) - len(line.lstrip()), _WIDEST_MARGIN)
     current, gap = margin, ""
-    for phrase in _PHRASE_END.split(line.strip()):
+    for phrase in re.split(_PHRASE_END, line.strip()):
         for piece in [phrase] if len(unstyle(margin + _HANG + phrase)) <= columns else phrase.split(" "):
             if gap and len(unstyle(current + gap + piece)) > columns:
                 yield current

@@ -6,7 +6,6 @@ from orch_ci.cli.options import finding_options
 from orch_ci.cli.output import emit_findings
 from orch_ci.config.validation import find_configuration, validate_files
 from orch_ci.errors import InvalidConfigurationError
-from orch_ci.markup import render
 from orch_ci.report.problems import problem_findings, validation_text
 
 
@@ -25,7 +24,11 @@ def command(files: tuple[Path, ...], strict: bool, config: Path | None, output: 
     data = {"problems": validation.problems}
 
     def page() -> str:
-        return render("problems.md.j2", data) if output == "markdown" else validation_text(validation)
+        if output != "markdown":
+            return validation_text(validation)
+        from orch_ci.markup import render
+
+        return render("problems.md.j2", data)
 
     emit_findings(output, data, page, problem_findings(validation))
     return 0 if validation.ok else InvalidConfigurationError.exit_code
