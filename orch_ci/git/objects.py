@@ -6,6 +6,7 @@ A transition is a commit, so this is the hot path of a run: it starts no process
 import hashlib
 import os
 import re
+import shutil
 import time
 import zlib
 from collections import defaultdict
@@ -154,7 +155,9 @@ class Objects:
         try:
             file = os.open(draft, _NEW, 0o444)
         except FileNotFoundError:
-            Path(folder).mkdir(exist_ok=True)
+            with suppress(FileExistsError):
+                Path(folder).mkdir()
+                shutil.copymode(self._folder, folder)  # A group may share the repository.
             file = os.open(draft, _NEW, 0o444)
         try:
             with os.fdopen(file, "wb") as stream:
