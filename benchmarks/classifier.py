@@ -10,7 +10,7 @@ from statistics import fmean
 
 import click
 
-from orch_ci.config.configuration import read_configuration
+from orch_ci.config.loading import read_configuration
 from orch_ci.config.models.commit_model import LABELS, NAME, CommitModel, bundled_model, encode_model, read_model
 from orch_ci.errors import OrchError
 from orch_ci.routing.bulk import commit_classifier

@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from orch_ci.config.configuration import read_configuration
+from orch_ci.config.loading import read_configuration
 from orch_ci.git.change import stream_commits
 from orch_ci.git.repository import Repository
 from orch_ci.routing.bulk import commit_classifier

@@ -17,7 +17,7 @@ from itertools import count, islice
 from pathlib import Path
 from statistics import median
 
-from orch_ci.engine.project import open_project
+from orch_ci.engine.opening import open_project
 from orch_ci.engine.tasks import record
 from orch_ci.engine.upkeep.copies import examine
 from orch_ci.routing.task_id import make_task_id

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.measuring import ORCH_CI, bare_machine, cost
 from benchmarks.record import older_tasks
-from orch_ci.engine.project import open_project
+from orch_ci.engine.opening import open_project
 from tests.support.repo import Repo
 
 SIZES = (1_000, 10_000)

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import orch_ci
-from orch_ci.config.configuration import read_configuration
 from orch_ci.config.files import SourceFile, kind_of
+from orch_ci.config.loading import read_configuration
 from tests.support.repo import Repo
 
 ROOT = Path(__file__).parent.parent

@@ -21,7 +21,8 @@ from orch_ci.ci.thread.commands import DeclinedError
 from orch_ci.ci.thread.ledger import ERROR, Entry
 from orch_ci.ci.thread.verdicts import Verdict, entry_of, judge
 from orch_ci.ci.working.worker import Worker
-from orch_ci.engine.project import Project, open_project
+from orch_ci.engine.opening import open_project
+from orch_ci.engine.project import Project
 from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.tasks.results import TaskResult
 from orch_ci.engine.trust import Terms

@@ -7,7 +7,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from orch_ci.engine.project import Project, open_project
+from orch_ci.engine.opening import open_project
+from orch_ci.engine.project import Project
 from orch_ci.engine.tasks.definition import Subtask
 from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.trust import Terms

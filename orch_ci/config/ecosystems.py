@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from orch_ci.config.files import bundled_data
+from orch_ci.config.defaults import bundled_data
 
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
 _REQUIREMENTS = (

@@ -2,13 +2,11 @@
 
 import os
 import re
-from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
-from orch_ci.bundled import DEFAULTS
 from orch_ci.errors import InvalidInputError
 from orch_ci.git.change import LINK, TouchedFile, files_between, indexed_files
 from orch_ci.git.repository import Repository
@@ -104,12 +102,3 @@ def _stored(repository: Repository, prefix: str, files: dict[str, TouchedFile]) 
     kinds = {name: kind for name in files if (kind := kind_of(name))}
     contents = repository.blobs([files[name].blob for name in kinds])
     return [SourceFile(kinds[name], prefix + name, content) for name, content in zip(kinds, contents, strict=True)]
-
-
-@cache
-def bundled_data(name: str) -> dict[str, Any]:
-    """A default file's data. The tests hold these to their schemas, so that a run need not."""
-    from orch_ci.config.document import read_document
-
-    data: dict[str, Any] = read_document(name, (DEFAULTS / name).read_bytes()).data
-    return data

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from orch_ci.config.configuration import Configuration, read_configuration
 from orch_ci.config.document import read_document
 from orch_ci.config.files import (
     FOLDER,
@@ -17,6 +16,8 @@ from orch_ci.config.files import (
     label,
     read_bounded,
 )
+from orch_ci.config.loading import read_configuration
+from orch_ci.config.models.configuration import Configuration
 from orch_ci.config.problems import Validation
 from orch_ci.git.repository import NoRepositoryError, Repository
 

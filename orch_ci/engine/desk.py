@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from orch_ci.engine.family import children, define_parent, family_result, run_family, with_subtasks
 from orch_ci.engine.intake.admission import admit, require_retriable, runnable, second_try
 from orch_ci.engine.intake.orders import Order, Routed, route_order
-from orch_ci.engine.intake.preparation import define, forecast
+from orch_ci.engine.intake.preparation import as_routed, define, forecast
 from orch_ci.engine.intake.projects import route_project, unfinished_task, with_documents
 from orch_ci.engine.project import Project
 from orch_ci.engine.scheduling.audience import Person
@@ -18,7 +18,6 @@ from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.tasks.results import TaskResult, describe
 from orch_ci.engine.tasks.states import ENDS
-from orch_ci.engine.tasks.task import Event, replay
 from orch_ci.engine.workspace import Workspace
 from orch_ci.git.repository import Repository
 
@@ -63,8 +62,7 @@ class Desk:
             return next(iter(forecasts.values()))
         definitions = {name: (each.project, define(each, options, dry=True)) for name, each in parts.items()}
         parent = define_parent(self.workspace, self._host(next(iter(parts.values())).project), definitions)
-        events = [Event(state="classified", cause=""), Event(state="routed", cause="a dry run")]
-        return with_subtasks(describe(replay(parent, events)), forecasts)
+        return with_subtasks(describe(as_routed(parent)), forecasts)
 
     def resume(self, given: str) -> TaskResult:
         return self._see_through(*self.workspace.find_task(given), None)

@@ -62,6 +62,13 @@ def trusted_copy(repository: Repository, commit: str, folder: Path) -> Iterator[
         yield root
 
 
+def obeyed_folder(folder: Path, repository: Repository, copy: Path | None) -> Path:
+    """A folder outside the repository is the job's own, and no proposal can have changed it."""
+    if copy and folder.is_relative_to(repository.root):
+        return copy / folder.relative_to(repository.root)
+    return folder
+
+
 def with_trusted_programs(settings: Settings, repository: Repository, commit: str, copy: Path) -> Settings:
     """A back end that is a script in the repository runs from a whole copy of the commit, beside what it imports."""
     whole = copy.with_name("programs")

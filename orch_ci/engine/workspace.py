@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from orch_ci.engine.project import Project, open_project
+from orch_ci.engine.opening import open_project
+from orch_ci.engine.project import Project
 from orch_ci.engine.trust import Terms
 from orch_ci.git.nesting import is_checkout
 from orch_ci.git.repository import NoRepositoryError, Repository

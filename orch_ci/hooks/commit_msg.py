@@ -62,7 +62,7 @@ def _require_prefix(rules: HookRules, message: Message, route: Route) -> None:
 def _refuse_contradicted(work: Work, config: Path | None, message: Message) -> None:
     from orch_ci.engine.checks.declared_type import contradiction
     from orch_ci.engine.checks.inspection import Inspection
-    from orch_ci.engine.project import open_project
+    from orch_ci.engine.opening import open_project
 
     with open_project(work.root, config) as project:
         inspection = Inspection(project, work.change, "", "declared-type")

@@ -26,6 +26,6 @@ def validate_staged(repository: Repository, config: Path | None) -> Validation:
 
 
 def _validate(files: list[SourceFile]) -> Validation:
-    from orch_ci.config.configuration import read_configuration
+    from orch_ci.config.loading import read_configuration
 
     return read_configuration(files)[1]

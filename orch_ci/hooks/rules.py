@@ -19,7 +19,7 @@ class HookRules(Struct, frozen=True):
 
     @classmethod
     def read(cls, files: list[SourceFile]) -> "HookRules":
-        from orch_ci.config.configuration import read_configuration
+        from orch_ci.config.loading import read_configuration
 
         whole, validation = read_configuration(files)
         validation.require_ok()

@@ -7,8 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 
 from yaml import MappingNode, ScalarNode
 
-from orch_ci.config.checks.conformance import hold_to_schema
 from orch_ci.config.checks.references import check_name
+from orch_ci.config.checks.schema import hold_to_schema
 from orch_ci.config.document import Document, read_document
 from orch_ci.config.globs import Globs
 from orch_ci.config.problems import Level, Validation

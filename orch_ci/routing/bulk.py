@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from orch_ci.config.configuration import Configuration
+from orch_ci.config.models.configuration import Configuration
 from orch_ci.config.models.table import Table
 from orch_ci.git.change import Commit
 from orch_ci.routing.classifier import Classification, Classifier

@@ -5,8 +5,8 @@ from textwrap import dedent
 
 import pytest
 
-from orch_ci.config.configuration import read_configuration
 from orch_ci.config.files import SourceFile
+from orch_ci.config.loading import read_configuration
 from tests.support.repo import stage
 
 REVIEW = {"id": "review", "agent": "code-reviewer", "mode": "plan"}

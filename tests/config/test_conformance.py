@@ -4,8 +4,8 @@ import random
 import pytest
 
 from orch_ci.config.checks.conformance import _KEYWORDS, conforms, load_schema
-from orch_ci.config.checks.schema import _validator
-from orch_ci.config.files import bundled_data
+from orch_ci.config.checks.schema_faults import _validator
+from orch_ci.config.defaults import bundled_data
 
 SAMPLES = {
     "pipeline": "pipelines/full-feature.yml",

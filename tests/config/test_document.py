@@ -5,9 +5,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orch_ci.config.configuration import read_configuration
 from orch_ci.config.document import read_document
 from orch_ci.config.files import SourceFile
+from orch_ci.config.loading import read_configuration
 
 CLEAN = """\
 stages:

@@ -4,7 +4,7 @@ import pytest
 
 import orch_ci
 from orch_ci.bundled import DEFAULTS
-from orch_ci.config.configuration import read_configuration
+from orch_ci.config.loading import read_configuration
 from orch_ci.routing.skills import SkillQuery, choose_skill
 from tests.support.repo import Repo
 

@@ -7,7 +7,8 @@ from orch_ci.cli import completion
 from orch_ci.cli.options import common_options
 from orch_ci.cli.output import emit
 from orch_ci.cli.pushing import push_option
-from orch_ci.engine.project import Project, open_project
+from orch_ci.engine.opening import open_project
+from orch_ci.engine.project import Project
 from orch_ci.engine.upkeep import archive, exchange, pruning, verification
 from orch_ci.engine.upkeep.tally import Tally
 from orch_ci.engine.workspace import open_workspace

@@ -10,7 +10,6 @@ from functools import cache
 from typing import Any
 
 from orch_ci.bundled import SCHEMAS
-from orch_ci.config.document import Document
 
 OWN_KEYS = ("_", "x-", ".", "$")  # A key that starts so is its author's own business.
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
@@ -22,14 +21,6 @@ _UNSURE = ((), lambda *_: False)
 def load_schema(name: str) -> dict[str, Any]:
     schema: dict[str, Any] = json.loads((SCHEMAS / f"{name}.schema.json").read_bytes())
     return schema
-
-
-def hold_to_schema(document: Document, name: str) -> None:
-    """Report every fault, then drop the values at fault, so that the later checks can read the rest."""
-    if not conforms(document.data, load_schema(name)):
-        from orch_ci.config.checks.schema import report_faults
-
-        report_faults(document, name)
 
 
 def conforms(value: Any, schema: dict[str, Any] | bool) -> bool:

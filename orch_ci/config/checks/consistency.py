@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from orch_ci.config.checks.graph import check_pipeline
 from orch_ci.config.checks.references import check_globs, check_name
-from orch_ci.config.configuration import Configuration
 from orch_ci.config.document import Document, Where
 from orch_ci.config.files import Kind
+from orch_ci.config.models.configuration import Configuration
 from orch_ci.config.models.settings import BACKEND_TYPES, BackendSettings, Settings, backend_plugins
 from orch_ci.config.models.skills import is_plain
 

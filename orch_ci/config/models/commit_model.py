@@ -4,7 +4,6 @@ A repository's file holds every weight, not a correction to ours, so that retrai
 """
 
 import json
-import os
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -14,6 +13,7 @@ import msgspec
 
 from orch_ci.bundled import DEFAULTS
 from orch_ci.config.files import MAX_BYTES
+from orch_ci.system.files import write_whole
 
 if TYPE_CHECKING:
     from orch_ci.config.document import Document
@@ -81,12 +81,8 @@ def _decode(content: bytes) -> CommitModel:
 def write_model(model: CommitModel, folder: Path) -> Path:
     """Whole or not at all, since half a model would stop every command."""
     folder.mkdir(parents=True, exist_ok=True)
-    draft = folder / f".{NAME}.{os.getpid()}"
-    try:
-        draft.write_bytes(encode_model(model))
-        return draft.replace(folder / NAME)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(folder / NAME, encode_model(model))
+    return folder / NAME
 
 
 def encode_model(model: CommitModel, room: int = _ROOM_BYTES) -> bytes:

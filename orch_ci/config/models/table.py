@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct, field
 
-from orch_ci.config.files import bundled_data
+from orch_ci.config.defaults import bundled_data
 from orch_ci.config.memory import remembered
 
 Complexity = Literal["low", "medium", "high"]

@@ -5,7 +5,7 @@ from functools import cache
 import msgspec
 from msgspec import Struct
 
-from orch_ci.config.files import bundled_data
+from orch_ci.config.defaults import bundled_data
 from orch_ci.config.memory import remembered
 
 

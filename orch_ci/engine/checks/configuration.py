@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from orch_ci.config.configuration import read_configuration
 from orch_ci.config.files import FOLDER, commit_files, kind_of
+from orch_ci.config.loading import read_configuration
 from orch_ci.engine.checks.inspection import Inspection
 from orch_ci.outcomes import Finding
 

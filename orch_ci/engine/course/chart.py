@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import count
 
 from orch_ci.agents.team import MEMBER_FILES
-from orch_ci.config.configuration import Configuration
+from orch_ci.config.models.configuration import Configuration
 from orch_ci.config.models.pipeline import CODE_CHANGES, FeedbackLoop, Panel, Pipeline, Stage
 from orch_ci.engine.course.course import Course, leading_to_the_change
 from orch_ci.engine.course.partitions import folders_of, partition

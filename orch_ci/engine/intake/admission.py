@@ -17,8 +17,8 @@ from orch_ci.engine.tasks.definition import ORCHESTRATE, Definition, Options
 from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.tasks.task import Event, Task
-from orch_ci.engine.upkeep.commits import fetch_commits, missing
-from orch_ci.errors import InvalidInputError, UnavailableError
+from orch_ci.engine.upkeep.commits import require_commits
+from orch_ci.errors import InvalidInputError
 from orch_ci.git.change import Change, read_change
 from orch_ci.routing.task_id import make_task_id, short_id, slug_of
 from orch_ci.routing.work import Work
@@ -78,7 +78,7 @@ def second_try(project: Project, task_id: str) -> Definition:
     journal = Journal.open(project, task_id)
     task, old, repository = journal.task, journal.task.definition, project.repository
     require_retriable(task)
-    require_commits(project, task, old.start)
+    require_commits(repository, task, old.start)
     change = Change(old.base, old.base, (), ()) if old.request else read_change(repository, old.base, old.start)
     routed = route_work(project, Work(repository.root, change, old.request, old.overrides), old.options, task_id)
     if old.route.pipeline == ORCHESTRATE:  # Routing had no say in it.
@@ -97,13 +97,3 @@ def require_retriable(task: Task) -> None:
     if task.state not in ("dead_letter", "failed", "cancelled"):
         advice = "Use run --fresh to do it again" if task.has_ended else f"Use orch-ci resume {short_id(task.id)}"
         raise InvalidInputError(f"{task.id} has the state {task.state}, so there is nothing to retry. {advice}.")
-
-
-def require_commits(project: Project, task: Task, tip: str) -> None:
-    if not missing(project.repository, {task.definition.base, tip, task.tip, *task.drafts}):
-        return
-    fetch_commits(project.repository, task)
-    for commit in missing(project.repository, [task.definition.base, tip]):
-        raise UnavailableError(
-            f"{task.id} needs the commit {commit[:12]}, which is not here. Run orch-ci state push where it was made."
-        )

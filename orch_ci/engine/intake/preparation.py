@@ -11,7 +11,7 @@ from orch_ci.engine.project import Project
 from orch_ci.engine.scheduling.readiness import readiness_for
 from orch_ci.engine.tasks.definition import Definition, Options
 from orch_ci.engine.tasks.results import TaskResult, describe
-from orch_ci.engine.tasks.task import Event, apply, now, replay
+from orch_ci.engine.tasks.task import Event, Task, apply, now, replay
 from orch_ci.errors import UnavailableError
 from orch_ci.git.commits import index_tree, scratch_commit
 from orch_ci.routing.route import Route
@@ -62,7 +62,7 @@ def forecast(routed: Routed, options: Options) -> TaskResult:
         readiness.require_backends()
     except UnavailableError as error:
         definition = replace(definition, warnings=(*definition.warnings, f"it would not start: {error}"))
-    task = replay(definition, [Event(state="classified", cause=""), Event(state="routed", cause="a dry run")])
+    task = as_routed(definition)
     facts = Facts(Standing(definition, routed.work.change, project.configuration.table), readiness.course.pipeline, {})
 
     def is_open(stage: Stage) -> bool:
@@ -85,6 +85,11 @@ def forecast(routed: Routed, options: Options) -> TaskResult:
         for each in result.stages
     ]
     return replace(result, stages=tuple(forecasts))
+
+
+def as_routed(definition: Definition) -> Task:
+    """The task as it would stand before its first stage, for a dry run."""
+    return replay(definition, [Event(state="classified", cause=""), Event(state="routed", cause="a dry run")])
 
 
 def _description(work: Work) -> str:

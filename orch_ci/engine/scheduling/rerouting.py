@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from orch_ci.agents.replies import Detour
-from orch_ci.config.configuration import Configuration
+from orch_ci.config.models.configuration import Configuration
 from orch_ci.engine.project import Project
 from orch_ci.engine.scheduling.readiness import readiness_for
 from orch_ci.engine.tasks.definition import ORCHESTRATE, Reroute

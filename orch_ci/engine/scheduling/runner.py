@@ -5,9 +5,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from itertools import count
 
-from orch_ci.engine.intake.admission import require_commits
 from orch_ci.engine.project import Project
-from orch_ci.engine.scheduling import branch
 from orch_ci.engine.scheduling.audience import Person, Watcher
 from orch_ci.engine.scheduling.briefing import Briefing
 from orch_ci.engine.scheduling.crew import Crew
@@ -17,10 +15,12 @@ from orch_ci.engine.scheduling.readiness import readiness_for
 from orch_ci.engine.scheduling.remit import NOTHING, WHOLE, Remit
 from orch_ci.engine.scheduling.scheduler import Scheduler
 from orch_ci.engine.stages.worksite import Worksite
+from orch_ci.engine.tasks.branch import catch_up, follow_record
 from orch_ci.engine.tasks.claims import is_claimed
 from orch_ci.engine.tasks.definition import Mode
 from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.task import Task, now
+from orch_ci.engine.upkeep.commits import require_commits
 from orch_ci.errors import InvalidConfigurationError
 from orch_ci.state.store import OvertakenError
 
@@ -44,7 +44,7 @@ class Runner:
                 task = journal.task
                 # A failure that came while we waited is this run's answer too.
                 if task.has_ended or (task.state == "failed" and (task.updated_at > arrived or remit == NOTHING)):
-                    branch.catch_up(project, task)
+                    catch_up(project.repository, task)
                     return journal
                 if remit == NOTHING and is_claimed(
                     task, task.stages, project.store, project.settings.state.lease_seconds
@@ -82,9 +82,9 @@ class Runner:
             )
         if remit != NOTHING:
             readiness.require_backends(remit.runs)
-        require_commits(project, journal.task, journal.task.tip)
+        require_commits(project.repository, journal.task, journal.task.tip)
         if not remit.unit:
-            branch.follow_record(project, journal.task)
+            follow_record(project.repository, journal.task)
         self.watcher.began(journal.result())
         briefing, progress = Briefing(project, journal), Progress(journal, self.watcher)
         person = self.person if mode == "hitl" and remit.whole else None

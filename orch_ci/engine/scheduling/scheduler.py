@@ -11,15 +11,17 @@ from dataclasses import dataclass, field, replace
 from orch_ci.config.models.pipeline import Stage
 from orch_ci.engine.course.course import Course
 from orch_ci.engine.project import Project
-from orch_ci.engine.scheduling import branch, policy
+from orch_ci.engine.scheduling import policy
 from orch_ci.engine.scheduling.briefing import Briefing
 from orch_ci.engine.scheduling.crew import Crew
+from orch_ci.engine.scheduling.landing import commit_edit, commit_rollback
 from orch_ci.engine.scheduling.oversight import Oversight
 from orch_ci.engine.scheduling.progress import Progress
 from orch_ci.engine.scheduling.remit import Remit, is_due, ready_units
 from orch_ci.engine.scheduling.rerouting import open_pipelines, with_detour
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.engine.stages.worksite import Worksite
+from orch_ci.engine.tasks.branch import follow_record
 from orch_ci.engine.tasks.grafting import run_in_turn, shared_files
 from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.results import Yield
@@ -181,7 +183,7 @@ class Scheduler:
         elif edit and (shared := shared_files(repository, edit.start, edit.tree, self.task.tip)):
             event = run_in_turn(event, shared)
         elif edit:
-            commit = branch.commit_edit(self.project, self.task, stage, edit, outcome.summary, attempt.folder)
+            commit = commit_edit(self.project, self.task, stage, edit, outcome.summary, attempt.folder)
             event = replace(event, commit=commit)
         elif outcome.detour and event.state == "success":
             event = with_detour(event, outcome.detour, self.project, self.task)
@@ -216,7 +218,7 @@ class Scheduler:
         for event in policy.left_undone(self.task, self.course):
             self.progress.move(event)
         undone = policy.to_roll_back(self.task, self.course)
-        rollback = branch.commit_rollback(self.project, self.task, undone, self.worksite.folder()) if undone else None
+        rollback = commit_rollback(self.project, self.task, undone, self.worksite.folder()) if undone else None
         self.progress.conclude(rollback, undone)
         return False
 
@@ -224,4 +226,4 @@ class Scheduler:
         has_new_commit = self.journal.has_unsaved_commit
         self.journal.save()
         if has_new_commit and self.remit.whole:
-            branch.follow_record(self.project, self.task)
+            follow_record(self.project.repository, self.task)

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from orch_ci.engine.checks.inspection import Inspection
 from orch_ci.engine.checks.reading import READING_CHECKS, fails
-from orch_ci.engine.checks.regression_test import prove_fix
 from orch_ci.engine.stages.attempt import Attempt, Outcome
+from orch_ci.engine.stages.regression_test import prove_fix
 from orch_ci.wording import count
 
 

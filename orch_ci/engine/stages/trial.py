@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from orch_ci.config.models.pipeline import CODE_CHANGES
 from orch_ci.engine.checks.inspection import Inspection
-from orch_ci.engine.checks.regression_test import NO_NEW_TEST, could_hold_tests, prove_fix
 from orch_ci.engine.stages.attempt import Attempt, Edit, Outcome
+from orch_ci.engine.stages.regression_test import NO_NEW_TEST, could_hold_tests, prove_fix
 from orch_ci.engine.tasks.definition import TRIAL
 from orch_ci.git.change import Change
 from orch_ci.outcomes import StageError

@@ -1,6 +1,5 @@
 """Tasks and their commits as one JSON file. Whoever wrote the file is not trusted."""
 
-import os
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from orch_ci.git.origin import Origin
 from orch_ci.git.parcels import Parcel, inspect, unpublished, unwrap, wrap
 from orch_ci.git.repository import GitError, Repository
 from orch_ci.state.store import Dossier, Entry, OvertakenError
+from orch_ci.system.files import write_whole
 from orch_ci.wording import shorten
 
 LARGEST = 256 << 20
@@ -53,7 +53,7 @@ def export_tasks(project: Project, task_ids: Collection[str], file: Path) -> Tal
     content = msgspec.json.encode(_Archive(FORMAT_VERSION, packed))
     if len(content) > LARGEST:
         raise InvalidInputError(f"These tasks come to {_TOO_LARGE}. Name fewer of them.")
-    _write_whole(file, content)
+    write_whole(file, content)
     return tally
 
 
@@ -85,7 +85,7 @@ def import_tasks(project: Project, file: Path) -> Tally:
         tally.received.append(task.id)
         if commits.has_own_commits(task):
             commits.fetch_commits(repository, task)
-            tally.warn(commits.hold_commits(project, task))
+            tally.warn(commits.hold_commits(repository, task))
     return tally
 
 
@@ -99,17 +99,6 @@ def _parcel(project: Project, task: Task, tally: Tally) -> Parcel | None:
     reason = commits.why_withheld(project, task, stretch)
     tally.warn(reason)
     return wrap(repository, stretch) if stretch.parents and not reason else None
-
-
-def _write_whole(file: Path, content: bytes) -> None:
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(file)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(file)) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _read(file: Path) -> list[_Packed]:

@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from orch_ci.engine.project import Project
-from orch_ci.engine.scheduling.branch import follow_record
+from orch_ci.engine.tasks.branch import follow_record
 from orch_ci.engine.tasks.task import Task
 from orch_ci.engine.upkeep.copies import COMMIT
 from orch_ci.errors import UnavailableError
-from orch_ci.git.commits import require_unused
 from orch_ci.git.origin import Origin, OriginError
 from orch_ci.git.parcels import Stretch, new_texts, unpublished
-from orch_ci.git.references import delete_reference, set_reference
+from orch_ci.git.references import set_reference
 from orch_ci.git.repository import Repository
 from orch_ci.system.credentials import find_credentials
 from orch_ci.system.environment import secret_values
@@ -78,6 +77,18 @@ def fetch_commits(repository: Repository, task: Task) -> None:
     fetch(repository, missing(repository, task.drafts))
 
 
+def require_commits(repository: Repository, task: Task, tip: str) -> None:
+    """Its base, and ``tip``, which is one that it has stood at."""
+    if not missing(repository, {task.definition.base, tip, task.tip, *task.drafts}):
+        return
+    fetch_commits(repository, task)
+    if lacking := missing(repository, [task.definition.base, tip]):
+        raise UnavailableError(
+            f"{task.id} needs the commit {lacking[0][:12]}, which is not here. "
+            "Run orch-ci state push where it was made."
+        )
+
+
 def fetch(repository: Repository, commits: list[str], depth: int | None = None) -> None:
     """A ``depth`` holds only in a shallow clone, and can cut off history that the clone has."""
     origin = Origin(repository)
@@ -90,28 +101,18 @@ def missing(repository: Repository, commits: Iterable[str]) -> list[str]:
     return [commit for commit in commits if commit != repository.empty_tree and not repository.resolve(commit)]
 
 
-def hold_commits(project: Project, task: Task) -> str | None:
+def hold_commits(repository: Repository, task: Task) -> str | None:
     """Give them a reference, so that git keeps them. Says why, if the task is left without its branch."""
-    if not project.repository.resolve(task.tip):
+    if not repository.resolve(task.tip):
         return f"{task.id} came without its commits. Run orch-ci state push where it was made."
-    if len(task.tips) > 1:
-        try:
-            follow_record(project, task)
-            return None
-        except UnavailableError as error:
-            set_reference(project.repository, _kept(task, task.tip), task.tip)
-            return str(error)
-    set_reference(project.repository, _kept(task, task.tip), task.tip)
-    return None
-
-
-def release_branch(repository: Repository, task: Task) -> None:
-    """Unless someone has it checked out, or has added to it."""
-    reference = f"refs/heads/{task.definition.branch}"
-    if repository.resolve(reference) in task.tips:
-        with suppress(UnavailableError):
-            require_unused(repository, task.definition.branch)
-            delete_reference(repository, reference)
+    obstacle = None
+    try:
+        follow_record(repository, task)
+    except UnavailableError as error:
+        obstacle = str(error)
+    if obstacle or len(task.tips) == 1:
+        set_reference(repository, _kept(task, task.tip), task.tip)
+    return obstacle
 
 
 def _kept(task: Task, commit: str) -> str:

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from orch_ci.engine.local import remove_tree
 from orch_ci.engine.project import Project
+from orch_ci.engine.tasks.branch import release_branch
 from orch_ci.engine.tasks.record import DamagedTaskError, read_task
 from orch_ci.engine.tasks.task import Task
 from orch_ci.engine.upkeep import commits
@@ -91,9 +92,7 @@ class Exchange:
             copy = _examine_origin(theirs) if theirs.files and (pruned or how != "ahead") else None
             if pruned or how == "apart":
                 joined = None if pruned or not copy else self._joined(copy, examine(ours))
-                if not self._make_way(task_id, None if pruned else theirs, joined):
-                    return None
-                if joined:
+                if not self._make_way(task_id, None if pruned else theirs, joined) or joined:
                     return None
                 ours = Dossier(task_id)
             if copy and (entry := copy.entry_onto(ours)):
@@ -151,10 +150,10 @@ class Exchange:
     def _replace(self, ours: Copy, rival: Dossier, joined: Copy) -> None:
         """A store cannot rewrite a log in one step, so a spare copy stands by in case we are cut off."""
         spare, task_id = ours.renamed(rival), ours.task.id
-        self._store.append(*filter(None, [spare.entry_onto(self._store.dossier(spare.task.id))]))
-        commits.release_branch(self.project.repository, ours.task)
+        self._put(spare, self._store.dossier(spare.task.id))
+        release_branch(self.project.repository, ours.task)
         self._store.remove([task_id])
-        self._store.append(*filter(None, [joined.entry_onto(Dossier(task_id))]))
+        self._put(joined, Dossier(task_id))
         self._store.remove([spare.task.id])
         self.tally.received.append(task_id)
         self._fetch_commits([joined.task] if commits.has_own_commits(joined.task) else [])
@@ -167,13 +166,17 @@ class Exchange:
             kept = kept.renamed(there)
             new, there = kept.task.id, self._store.dossier(kept.task.id)
         if standing(kept.dossier, there) == "ahead":
-            self._store.append(*filter(None, [kept.entry_onto(there)]))
+            self._put(kept, there)
         with suppress(OSError):
             local.logs_of(old).rename(local.logs_of(new))
         if commits.has_own_commits(kept.task):
-            self.tally.warn(commits.hold_commits(self.project, kept.task))
-            commits.release_branch(self.project.repository, ours.task)
+            self.tally.warn(commits.hold_commits(self.project.repository, kept.task))
+            release_branch(self.project.repository, ours.task)
         self.tally.rename(old, new)
+
+    def _put(self, copy: Copy, older: Dossier) -> None:
+        if entry := copy.entry_onto(older):
+            self._store.append(entry)
 
     def _fetch_commits(self, tasks: list[Task]) -> None:
         repository = self.project.repository
@@ -181,7 +184,7 @@ class Exchange:
             commits.fetch(repository, commits.missing(repository, (task.tip for task in tasks)))
         for task in tasks:
             commits.fetch_commits(repository, task)
-            self.tally.warn(commits.hold_commits(self.project, task))
+            self.tally.warn(commits.hold_commits(self.project.repository, task))
             if not commits.is_spread(task):  # Else some of it may be our own, grafted on.
                 self._pushed.add(_cargo(task))
 

@@ -1,7 +1,7 @@
 """A store that pushes. Origin decides which writer was first, and when it is away the work goes on without it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -91,8 +91,8 @@ class SharedStore:
                 f"The record is kept here, but was not pushed: {error.reason}. "
                 "Put that right, then run orch-ci state push."
             ) from None
-        for task_id in sorted(self._used & self.tally.problems.keys()):
-            raise NotPushedError(f"The record is kept here, but was not pushed. {self.tally.problems[task_id]}")
+        if held_back := self._used & self.tally.problems.keys():
+            raise NotPushedError(f"The record is kept here, but was not pushed. {self.tally.problems[min(held_back)]}")
 
     def _take_in(self, task_id: str) -> None:
         if task_id not in self._current and self._origin_is_there():
@@ -146,3 +146,15 @@ class SharedStore:
         except OriginError as error:
             self._away_until = time.monotonic() + _PAUSE_SECONDS
             self.tally.warn(f"Went on without origin: {error.reason}.")
+
+
+@contextmanager
+def shared_store(project: Project, warn: Callable[[str], None]) -> Iterator[SharedStore]:
+    """Leaving the block pushes what origin still lacks."""
+    store = SharedStore(project)
+    try:
+        yield store
+        store.deliver()
+    finally:
+        for warning in store.tally.warnings:
+            warn(warning)

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from orch_ci.agents.casting import Casting
-from orch_ci.config.files import bundled_data
+from orch_ci.config.defaults import bundled_data
 from orch_ci.config.models.settings import build_settings
 from orch_ci.errors import UnavailableError
 from orch_ci.git.repository import Repository

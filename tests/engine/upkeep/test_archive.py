@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from orch_ci.engine.project import open_project
+from orch_ci.engine.opening import open_project
 from orch_ci.engine.upkeep.archive import LARGEST, import_tasks
 from orch_ci.errors import InvalidInputError
 from tests.support.repo import states

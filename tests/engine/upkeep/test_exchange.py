@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from orch_ci.engine.project import open_project
+from orch_ci.engine.opening import open_project
 from orch_ci.engine.upkeep import exchange
 from orch_ci.engine.upkeep.copies import examine
 from orch_ci.state.store import EVENTS, Dossier

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from orch_ci.engine.project import open_project
+from orch_ci.engine.opening import open_project
 from orch_ci.engine.tasks.record import encode_event, read_task
 from orch_ci.engine.tasks.task import Event, now
 from orch_ci.engine.upkeep.sharing import NotPushedError

@@ -1,6 +1,5 @@
-"""A task's own branch. It follows the record, so that a crash between the two loses nothing."""
+"""The commits that put a stage's edit on the task's branch, or take it off again."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from orch_ci.config.models.pipeline import Stage
@@ -8,8 +7,7 @@ from orch_ci.engine.project import Project
 from orch_ci.engine.stages.attempt import Edit
 from orch_ci.engine.tasks.definition import TRIAL
 from orch_ci.engine.tasks.task import Task
-from orch_ci.errors import UnavailableError
-from orch_ci.git.commits import commit_tree, move_branch, require_unused, tree_with, tree_without
+from orch_ci.git.commits import commit_tree, tree_with, tree_without
 from orch_ci.routing.directives import without_directives
 from orch_ci.wording import series, shorten
 
@@ -35,21 +33,3 @@ def commit_rollback(project: Project, task: Task, stages: list[str], scratch: Pa
     return tree and commit_tree(
         project.repository, tree, task.tip, f"Roll back {series(stages)}\n\nOrch-Task: {task.id}"
     )
-
-
-def catch_up(project: Project, task: Task) -> None:
-    """For a task that has ended: move its branch only if a crash left it behind. It is the user's now."""
-    if task.tips[1:] and project.repository.resolve(f"refs/heads/{task.definition.branch}") in task.tips[:-1]:
-        with suppress(UnavailableError):
-            follow_record(project, task)
-
-
-def follow_record(project: Project, task: Task) -> None:
-    repository, branch = project.repository, task.definition.branch
-    if len(task.tips) == 1 or (current := repository.resolve(f"refs/heads/{branch}")) == task.tip:
-        return
-    require_unused(repository, branch)
-    if current not in (None, *task.tips) or not move_branch(repository, branch, task.tip, current):
-        raise UnavailableError(
-            f"{branch} has commits that the task did not make. Move them to a branch of your own, and delete that one."
-        )

@@ -1,0 +1,76 @@
+"""From the files of a configuration to its model, and all that is wrong with them."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from orch_ci.config.checks.schema import hold_to_schema
+from orch_ci.config.defaults import bundled_data
+from orch_ci.config.document import Document, read_document
+from orch_ci.config.files import Kind, SourceFile
+from orch_ci.config.models.commit_model import read_model
+from orch_ci.config.models.configuration import Configuration
+from orch_ci.config.models.pipeline import build_pipeline
+from orch_ci.config.models.settings import build_settings
+from orch_ci.config.models.skills import build_skill_rules, dispatch_matrix_alone
+from orch_ci.config.models.table import build_table, bundled_table
+from orch_ci.config.problems import Problem, Validation
+from orch_ci.system.text import as_written
+
+
+def read_configuration(files: Iterable[SourceFile]) -> tuple[Configuration, Validation]:
+    """Every problem in one pass. Where there are errors, the configuration is only what could be read."""
+    documents: dict[tuple[Kind, str], Document] = {}
+    everything: list[Document] = []
+    for file in files:
+        if document := _read(file):
+            everything.append(document)
+            first = documents.setdefault((file.kind, file.name), document)
+            if first is not document:
+                document.report(
+                    (), "duplicate-file", f"{Path(first.file).name} has the same name\nKeep one of the two."
+                )
+    configuration = _build({key: document.data for key, document in documents.items()})
+    if any(kind != "model" for kind, _ in documents):
+        from orch_ci.config.checks.consistency import check_consistency
+
+        check_consistency(configuration, documents)
+    problems = sorted({problem for document in everything for problem in document.problems})
+    return configuration, Validation(tuple(problems), tuple(document.file for document in everything))
+
+
+def _read(file: SourceFile) -> Document | None:
+    if file.kind == "model":
+        return read_model(file.label, file.content)
+    # Many programs have a manifest.json. Only one with a dispatch matrix is meant for us.
+    if file.kind == "manifest" and "dispatch_matrix" not in (text := as_written(file.content)):
+        message = "the file is empty\nIt is ignored. Fill it in, or delete it."
+        blank = Document(file.label, problems=[Problem(file.label, 1, 1, "warning", "empty-file", message)])
+        return None if text.strip() else blank
+    document = read_document(file.label, file.content)
+    if file.kind == "manifest" and document.data is not None:
+        if not isinstance(document.data, dict) or "dispatch_matrix" not in document.data:
+            return None
+        document.data = dispatch_matrix_alone(document.data)
+    if document.data is not None:
+        hold_to_schema(document, "skills" if file.kind == "manifest" else file.kind)
+    return document
+
+
+def _build(data: Mapping[tuple[Kind, str], Any]) -> Configuration:
+    def own(kind: Kind) -> dict[str, Any]:
+        return data.get((kind, kind)) or {}
+
+    model = data.get(("model", "model"))
+    written = sorted((key, each) for key, each in data.items() if key[0] != "model")
+    return Configuration(
+        build_table(own("routing-table")) if own("routing-table") else bundled_table(),
+        build_settings(bundled_data("orch-ci.yml"), own("settings")),
+        build_skill_rules(bundled_data("skills.yml"), own("skills"), own("manifest")),
+        {name: build_pipeline(pipeline or {}) for (kind, name), pipeline in data.items() if kind == "pipeline"},
+        hashlib.sha256(repr(written).encode() + (msgspec.json.encode(model.weights) if model else b"")).hexdigest(),
+        own_model=model,
+    )

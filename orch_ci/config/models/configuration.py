@@ -1,0 +1,73 @@
+"""A repository's whole configuration: its own files over the defaults."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+from orch_ci.bundled import DEFAULTS
+from orch_ci.config.defaults import bundled_data
+from orch_ci.config.models.commit_model import CommitModel, bundled_model
+from orch_ci.config.models.pipeline import CODE_CHANGES, Pipeline, Stage, build_pipeline
+from orch_ci.config.models.settings import Settings
+from orch_ci.config.models.skills import SkillRules
+from orch_ci.config.models.table import Table
+
+
+@dataclass(frozen=True)
+class Configuration:
+    table: Table
+    settings: Settings
+    skills: SkillRules
+    own_pipelines: Mapping[str, Pipeline]
+    digest: str  # Of the data, so that comments and layout do not make a new task.
+    own_roles: frozenset[str] = frozenset()  # Those that the repository has instructions for.
+    own_model: CommitModel | None = None
+
+    @property
+    def model(self) -> CommitModel:
+        return self.own_model or bundled_model()
+
+    @cached_property
+    def pipeline_names(self) -> list[str]:
+        bundled = (path.stem for path in (DEFAULTS / "pipelines").iterdir())
+        return sorted({*bundled, *self.own_pipelines, *(entry.id for entry in self.table.entrypoints)})
+
+    def pipeline(self, name: str) -> Pipeline:
+        if name in self.own_pipelines:
+            return self.own_pipelines[name]
+        for entry in self.table.entrypoints:
+            if entry.id == name:
+                return Pipeline((Stage(name, entry.description, agent=entry.agent, mode="agent"),))
+        return bundled_pipeline(name)
+
+    def agents_in(self, pipeline: str) -> list[str]:
+        return [stage.agent for stage in self.pipeline(pipeline).stages if stage.agent]
+
+    def checks_only(self, agent: str, *, is_request: bool) -> Pipeline:
+        """What ``default_pipeline: null`` runs. The agent may advise on a request, or mend a change under ``--fix``."""
+        checks = [stage for stage in bundled_pipeline("light").stages if stage.check]
+        if not is_request:
+            return Pipeline((Stage("implement", agent=agent, outputs=(CODE_CHANGES,)), *checks))
+        adviser = Stage("advise", "Say what should be done about the request.", agent=agent, mode="plan")
+        return Pipeline((adviser, *(replace(stage, needs=(), feedback_loop=None) for stage in checks)))
+
+    @cached_property
+    def agent_names(self) -> set[str]:
+        """Every role that we ship, or that the configuration names."""
+        table = self.table
+        return {
+            *(path.stem for path in (DEFAULTS / "roles").iterdir()),
+            *(agent for entry in table.task_types.values() for agent in entry.default_agents + entry.always_include),
+            *(agent for rule in table.compound_rules for agent in rule.always_include),
+            *(entry.agent for entry in table.entrypoints),
+            *self.own_roles,
+            *table.fallback.agents,
+            *table.agent_resolution.org_agents,
+            *(stage.agent for pipeline in self.own_pipelines.values() for stage in pipeline.stages if stage.agent),
+            *(self.settings.agents.keys() - {"default"}),
+        }
+
+
+@cache
+def bundled_pipeline(name: str) -> Pipeline:
+    return build_pipeline(bundled_data(f"pipelines/{name}.yml"))

@@ -1,0 +1,39 @@
+"""A task's own branch. It follows the record, so that a crash between the two loses nothing."""
+
+from contextlib import suppress
+
+from orch_ci.engine.tasks.task import Task
+from orch_ci.errors import UnavailableError
+from orch_ci.git.commits import move_branch, require_unused
+from orch_ci.git.references import delete_reference
+from orch_ci.git.repository import Repository
+
+
+def follow_record(repository: Repository, task: Task) -> None:
+    branch = task.definition.branch
+    if len(task.tips) == 1 or (current := _tip(repository, task)) == task.tip:
+        return
+    require_unused(repository, branch)
+    if current not in (None, *task.tips) or not move_branch(repository, branch, task.tip, current):
+        raise UnavailableError(
+            f"{branch} has commits that the task did not make. Move them to a branch of your own, and delete that one."
+        )
+
+
+def catch_up(repository: Repository, task: Task) -> None:
+    """For a task that has ended: move its branch only if a crash left it behind. It is the user's now."""
+    if task.tips[1:] and _tip(repository, task) in task.tips[:-1]:
+        with suppress(UnavailableError):
+            follow_record(repository, task)
+
+
+def release_branch(repository: Repository, task: Task) -> None:
+    """Unless someone has it checked out, or has added to it."""
+    if _tip(repository, task) in task.tips:
+        with suppress(UnavailableError):
+            require_unused(repository, task.definition.branch)
+            delete_reference(repository, f"refs/heads/{task.definition.branch}")
+
+
+def _tip(repository: Repository, task: Task) -> str | None:
+    return repository.resolve(f"refs/heads/{task.definition.branch}")
