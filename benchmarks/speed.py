@@ -65,7 +65,7 @@ def run(folder: Path, clone: Path) -> Race:
     repo.commit("Start", {".pre-commit-config.yaml": yaml.safe_dump({"repos": [{"repo": "local", "hooks": hooks}]})})
     repo.commit("Say hello", {"app.py": "print('hello')\n"})
     ours: Command = [ORCH_CI, "run", "--autonomous", "--fresh", "--pipeline", "own"]
-    return Race(repo.root, ours, ["pre-commit", "run", "--all-files"], 2.0, 7)
+    return Race(repo.root, ours, ["pre-commit", "run", "--all-files"], 2.0, 15)
 
 
 def classify(folder: Path, clone: Path) -> Race:
@@ -79,7 +79,7 @@ def classify(folder: Path, clone: Path) -> Race:
         low, high = (low, middle) if enough else (middle + 1, high)
     source.git("clone", "--quiet", "--no-checkout", "--shared", ".", str(folder / "history"))
     theirs: Command = ["git", "log", "--name-status", tips[low]]
-    return Race(folder / "history", [ORCH_CI, "classify", "--log", tips[low]], theirs, 3.0, 5)
+    return Race(folder / "history", [ORCH_CI, "classify", "--log", tips[low]], theirs, 3.0, 11)
 
 
 RACES: dict[str, Callable[[Path, Path], Race]] = {

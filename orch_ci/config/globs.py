@@ -12,16 +12,13 @@ from orch_ci.config.memory import remembered
 _MOST_STARS = 3
 _MOST_EXPANSIONS = 256
 _AS_A_REGEX_FOLDS = str.maketrans("\u0130\u0131\u017f", "iis")
-_compiled = cache(lambda regex: re.compile(regex, re.I | re.S))
 
 
 class _Plain(NamedTuple):
     """A glob without braces."""
 
     glob: str
-    wanted: bool
-    regex: str
-    clue: str  # What any path that matches must contain, in lower case.
+    clue: str  # What any path that matches must contain, in lower case and with a slash before it.
 
 
 class Globs:
@@ -40,10 +37,10 @@ class Globs:
         """The glob that matches, with its braces resolved, to show as the reason."""
         plains, clues = self._plains
         # Compiling a regex costs as much as a thousand searches for a clue, and most need never be compiled.
-        lower = (path if path.isascii() else path.translate(_AS_A_REGEX_FOLDS)).lower()
+        lower = "/" + (path if path.isascii() else path.translate(_AS_A_REGEX_FOLDS)).lower()
         likely = compress(plains, map(lower.__contains__, clues))
-        matching = [plain for plain in likely if _compiled(plain.regex).search(path)]
-        return matching[0].glob if matching and all(plain.wanted for plain in matching) else None
+        matching = [plain.glob for plain in likely if _compiled(plain.glob).search(path)]
+        return matching[0] if matching and not any(glob.startswith("!") for glob in matching) else None
 
     @cached_property
     def _plains(self) -> tuple[list[_Plain], list[str]]:
@@ -63,8 +60,9 @@ def glob_fault(glob: str) -> str | None:
             stars = [len(re.findall(r"\*+", segment)) for segment in plain.glob.split("/")]
             if max(*stars, plain.glob.count("**")) > _MOST_STARS or sum(stars) > 2 * _MOST_STARS:
                 return f"it has too many stars: {_MOST_STARS} in a name, and {2 * _MOST_STARS} in all, at most"
+            regex = _regex(plain.glob)
             if "[" in plain.glob:  # All else is escaped.
-                _compiled(plain.regex)
+                re.compile(regex)
     except (ValueError, re.error, RecursionError) as error:
         return str(error)
     return None
@@ -79,18 +77,29 @@ def _read_all(globs: tuple[str, ...]) -> tuple[list[_Plain], list[str]]:
 @cache
 def _read(glob: str) -> list[_Plain]:
     import bracex
-    from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
     try:
         expanded: list[str] = bracex.expand(glob, keep_escapes=True, limit=_MOST_EXPANSIONS)
     except bracex.ExpansionLimitException as error:
         raise ValueError(str(error)) from None
     plains = (re.sub(r"^(!?)\./", r"\1/", plain) for plain in expanded)
-    translated = ((plain, *GitIgnoreBasicPattern.pattern_to_regex(plain)) for plain in plains)
-    return [_Plain(plain, bool(wanted), regex, _clue(plain)) for plain, regex, wanted in translated if regex]
+    return [_Plain(plain, _clue(plain)) for plain in plains]
+
+
+@cache
+def _compiled(plain: str) -> re.Pattern[str]:
+    return re.compile(remembered(f"glob {plain}", str, lambda: _regex(plain)), re.I | re.S)
+
+
+@cache
+def _regex(plain: str) -> str:
+    from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
+
+    return GitIgnoreBasicPattern.pattern_to_regex(plain)[0] or "(?!)"  # A comment matches nothing.
 
 
 def _clue(plain: str) -> str:
-    """The longest run of ordinary characters, before any bracket."""
-    runs: list[str] = re.findall(r"[\w.-]+", plain.partition("[")[0], re.ASCII)
+    """The longest run of ordinary characters, before any bracket that may be more than a list of those."""
+    certain = re.sub(r"\[[\w.-]+\]", "?", plain).partition("[")[0]
+    runs: list[str] = re.findall(r"(?:^/)?[\w.-]+", certain, re.ASCII)
     return max(runs, key=len, default="").lower()

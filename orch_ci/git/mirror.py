@@ -9,10 +9,11 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from orch_ci.git.objects import Objects
+from orch_ci.git.database import ObjectDatabase
 from orch_ci.git.origin import Origin, OriginError
 from orch_ci.git.references import delete_reference, set_reference
 from orch_ci.git.repository import Repository
+from orch_ci.git.trees import Trees
 
 _TIP = "refs/heads/tip"
 _MOST_PACKS = 300  # Each fetch adds one. It is cheaper to start again than to repack.
@@ -29,7 +30,8 @@ _ALONE, _WHOLE = "--filter=tree:0", "--filter=blob:limit=1g"
 class Mirror:
     """For one process at a time, between ``open`` and ``close``."""
 
-    objects: Objects
+    database: ObjectDatabase
+    trees: Trees
 
     def __init__(self, repository: Repository, folder: Path, branch: str) -> None:
         self._user = repository
@@ -44,11 +46,12 @@ class Mirror:
             self.discard()
         if not (self._folder / "objects").is_dir():
             self._user.init_alike(self._folder, "--bare")
-        self.objects = Objects(self._repository)
-        self.tip = self.objects.resolve(_TIP)
+        self.database = ObjectDatabase(self._repository)
+        self.trees = Trees(self.database)
+        self.tip = self.database.resolve(_TIP)
 
     def close(self) -> None:
-        self.objects.close()
+        self.database.close()
 
     def discard(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -62,7 +65,7 @@ class Mirror:
                 raise
             if self.tip:
                 delete_reference(self._repository, _TIP)
-        self.tip = self.objects.resolve(_TIP)
+        self.tip = self.database.resolve(_TIP)
 
     def reach(self, paths: Iterable[str], *, whole: Iterable[str] = ()) -> None:
         """Fetch the folders on the way to these paths, a level at a time, and all that is at those in ``whole``."""
@@ -70,13 +73,13 @@ class Mirror:
             return
         whole = set(whole)
         on_the_way = {path[: index + 1] for path in {*paths, *whole} for index, c in enumerate(path) if c == "/"}
-        level, targets = {"": self.objects.root(self.tip)}, []
+        level, targets = {"": self.trees.root(self.tip)}, []
         while level:
             self._obtain(level.values(), _ALONE)
             found = {
                 folder + name: child
                 for folder, tree in level.items()
-                for name, child in self.objects.children(tree).items()
+                for name, child in self.trees.children(tree).items()
             }
             targets += [child for path, child in found.items() if path.rstrip("/") in whole]
             level = {path: child for path, child in found.items() if path in on_the_way}
@@ -90,7 +93,7 @@ class Mirror:
         self.tip = commit
 
     def _obtain(self, wanted: Iterable[str], depth: str) -> None:
-        if missing := sorted({each for each in wanted if not self.objects.resolve(each)}):
+        if missing := sorted({each for each in wanted if not self.database.has(each)}):
             self._origin(*_PARTIAL, _NOTHING_IN_COMMON).fetch(missing, depth)
 
     def _origin(self, *more: tuple[str, str]) -> Origin:

@@ -13,7 +13,6 @@ from typing import Any
 from orch_ci.errors import UnavailableError
 from orch_ci.system.environment import outside_hooks
 
-QUICK_NAMES = "core.warnAmbiguousRefs=false"  # Or git tries every name, even an id, as six kinds of reference.
 # Our plumbing starts none of the user's hooks or helpers, and works on whole, plain indexes.
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
@@ -22,7 +21,7 @@ _SETTINGS = (
     "core.sparseCheckout=false",
     "core.splitIndex=false",
     "core.untrackedCache=false",
-    QUICK_NAMES,
+    "core.warnAmbiguousRefs=false",  # Or git tries every name, even an id, as six kinds of reference.
     "gc.auto=0",
     "maintenance.auto=false",
     "i18n.logOutputEncoding=UTF-8",

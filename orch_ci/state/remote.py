@@ -65,7 +65,7 @@ class Remote:
 
         def is_level(task_id: str) -> bool:
             theirs = shards[layout.shard(task_id)].get(f"{task_id}.md")
-            return bool(theirs) and theirs == self._mirror.objects.blob_id((page_of(task_id) or "").encode())
+            return bool(theirs) and theirs == self._mirror.database.id_of("blob", (page_of(task_id) or "").encode())
 
         return sorted(filterfalse(is_level, task_ids))
 
@@ -139,4 +139,4 @@ class Remote:
 
     @property
     def _tree(self) -> CommitTree:
-        return CommitTree(self._mirror.objects, self._mirror.tip)
+        return CommitTree(self._mirror.trees, self._mirror.tip)

@@ -35,7 +35,10 @@ def joined(pieces):
     return st.lists(st.sampled_from(pieces), min_size=1, max_size=5).map("".join)
 
 
-@given(joined([*PIECES, "*", "**", "?", "[a-k]", "[!a]", "\\*", "\\."]), st.lists(joined(PIECES), min_size=30))
+@given(
+    joined([*PIECES, "*", "**", "?", "[a-k]", "[._]", "[", "]", "[!a]", "\\*", "\\."]),
+    st.lists(joined(PIECES), min_size=30),
+)
 @example("Sik", ["\u017f\u0130\u212a"])
 def test_looking_for_a_clue_first_loses_no_match(glob, paths):
     assume(not glob_fault(glob) and not glob.startswith("./"))

@@ -12,12 +12,13 @@ from orch_ci.outcomes import Finding
 from orch_ci.wording import series
 
 
-def weigh_reviews(attempt: Attempt, panel: Panel) -> Outcome:
+def weigh_reviews(attempt: Attempt) -> Outcome:
     stage, course, given = attempt.stage, attempt.course, attempt.facts.outputs
 
     def issues(unit: str) -> tuple[Issue, ...]:
         return msgspec.convert(given[unit].get("issues", ()), tuple[Issue, ...])
 
+    panel = stage.review or Panel()
     seats = course.panel(stage.id)
     answered = {unit: reviewer for unit, reviewer in seats.items() if "approved" in given[unit]}
     if not answered:

@@ -1,31 +1,28 @@
 """Run a stage of any kind, and hold it to what holds for all of them."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from pkgutil import resolve_name
 
 from orch_ci.agents.backend import UnfitError
 from orch_ci.config.expressions import ExpressionError
 from orch_ci.config.models.pipeline import CODE_CHANGES
-from orch_ci.engine.stages.agent import ask_agent
 from orch_ci.engine.stages.attempt import Attempt, Outcome
-from orch_ci.engine.stages.check import run_check
 from orch_ci.engine.stages.command import command_of, run_command
-from orch_ci.engine.stages.completion import complete
-from orch_ci.engine.stages.discovery import discover
-from orch_ci.engine.stages.discussion import write_context
-from orch_ci.engine.stages.gate import weigh_reviews
-from orch_ci.engine.stages.join import join_units
-from orch_ci.engine.stages.plans import with_checked_plan
-from orch_ci.engine.stages.trial import try_draft
 from orch_ci.outcomes import StageError
 from orch_ci.planning.plan import PLAN
 from orch_ci.wording import series
 
-_BUILT_IN = {
-    "discovery": discover,
-    "discussion": write_context,
-    "completion": complete,
-    "join": join_units,
-    "trial": try_draft,
+# Each kind is imported on use: most runs call no agent, and have no plan.
+_KINDS = {
+    "agent": "agent:ask_agent",
+    "review": "gate:weigh_reviews",
+    "check": "check:run_check",
+    "discovery": "discovery:discover",
+    "discussion": "discussion:write_context",
+    "completion": "completion:complete",
+    "join": "join:join_units",
+    "trial": "trial:try_draft",
 }
 
 
@@ -38,6 +35,8 @@ def perform(attempt: Attempt) -> Outcome:
         unfit = isinstance(error, UnfitError)
         outcome = Outcome(str(error), error_kind=error.kind, retry_after=error.retry_after, unfit=unfit)
     if attempt.course.gives_the_plan(stage) and PLAN in outcome.outputs and not outcome.error_kind:
+        from orch_ci.engine.stages.plans import with_checked_plan
+
         outcome = with_checked_plan(attempt, outcome)
     if outcome.error_kind and attempt.job == "onboarding":
         outcome = replace(outcome, summary=f"{outcome.summary}. To write a team by hand, run orch-ci init --team")
@@ -53,14 +52,10 @@ def perform(attempt: Attempt) -> Outcome:
 
 def _by_kind(attempt: Attempt) -> Outcome:
     stage = attempt.stage
-    if stage.agent:
-        return ask_agent(attempt)
-    if stage.review:
-        return weigh_reviews(attempt, stage.review)
-    if stage.builtin:
-        return _BUILT_IN[stage.builtin](attempt)
-    command = command_of(stage, attempt.project.settings)
-    return run_command(attempt, command) if command else run_check(attempt)
+    if not stage.builtin and (command := command_of(stage, attempt.project.settings)):
+        return run_command(attempt, command)
+    run: Callable[[Attempt], Outcome] = resolve_name(f"orch_ci.engine.stages.{_KINDS[stage.builtin or stage.kinds[0]]}")
+    return run(attempt)
 
 
 def _hold_to_its_word(attempt: Attempt, outcome: Outcome) -> None:

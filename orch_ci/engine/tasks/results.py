@@ -24,6 +24,9 @@ class Yield:
     findings: tuple[Finding, ...] = ()
 
 
+_NOTHING = Yield()
+
+
 @dataclass(frozen=True, kw_only=True)
 class StageResult:
     """One stage of a task. ``log`` is the last lines of what it printed."""
@@ -84,22 +87,24 @@ class TaskResult(Route):
 
 def describe(
     task: Task,
-    yield_of: Callable[[str], Yield] = lambda _: Yield(),
+    yield_of: Callable[[str], Yield] = lambda _: _NOTHING,
     log_of: Callable[[str], str] = lambda _: "",
     known: "Descriptions | None" = None,
 ) -> TaskResult:
     definition = task.definition
+    known = known or Descriptions()
     # A stage that has been sent back keeps its yield, as feedback, but that is no longer its result.
-    nothing, known = Yield(), known or Descriptions()
-    yields = {name: yield_of(name) if run.last else nothing for name, run in task.stages.items()}
+    latest = {name: yield_of(name) for name, run in task.stages.items() if run.last}
     stages = tuple(
-        known.describe(task, stage, yields[stage.id], log_of(stage.id) if task.stages[stage.id].last else "")
-        for stage in task.outline
+        [
+            known.describe(task, stage, latest.get(stage.id, _NOTHING), log_of(stage.id) if stage.id in latest else "")
+            for stage in task.outline
+        ]
     )
+    giving = [stage for stage in stages if stage.id in latest and latest[stage.id].outputs]
     # A gate that has ruled speaks for its reviewers; any other stage's units speak for it.
-    heard = {need for stage in stages if stage.kind == "review" and yields[stage.id].outputs for need in stage.needs}
-    findings = (finding for name, each in yields.items() if name not in heard for finding in each.findings)
-    giving = [stage for stage in stages if yields[stage.id].outputs]
+    heard = {need for stage in giving if stage.kind == "review" for need in stage.needs}
+    findings = [finding for name, each in latest.items() if name not in heard for finding in each.findings]
     joined = {stage.id for stage in giving if any(need.startswith(f"{stage.id}#") for need in stage.needs)}
     phases = _phases(task)
     written = {name: run for name, run in task.stages.items() if "#" not in name}
@@ -126,7 +131,7 @@ def describe(
         retry_count=task.retry_count,
         warnings=warnings(task),
         findings=tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))),
-        merged=merge({name: given.outputs for name, given in yields.items() if given.outputs and name not in joined}),
+        merged=merge({stage.id: latest[stage.id].outputs for stage in giving if stage.id not in joined}),
         completed_subtasks=tuple(each.task_id for each in definition.subtasks if task.stages[each.stage].is_done),
         branch=definition.branch if has_commits else None,
         original_task_id=definition.original_task_id,
