@@ -1,6 +1,6 @@
 """From directives and detected types to a route."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,7 +19,7 @@ from orch_ci.routing.skills import choose_skill, routed_query
 from orch_ci.routing.task_id import make_slug, make_task_id
 from orch_ci.routing.words import words
 from orch_ci.routing.work import Work
-from orch_ci.wording import series
+from orch_ci.wording import did_you_mean, series
 
 _ABOUT_CODE = ("feat", "fix", "perf", "refactor", "security")
 _NOT_ABOUT_CODE = ("docs", "test", "ci", "build", "deps", "chore", "style")
@@ -87,7 +87,7 @@ def decide(work: Work, configuration: Rules, fingerprint: str) -> Decision:
         target_repo=work.root.name,
         repo_root_path=str(work.root),
         paths=work.paths,
-        routing_reason="; ".join(filter(None, [reason, work.widened])),
+        routing_reason="; ".join(filter(None, [reason, *_misspelt(mentioned, configuration), work.widened])),
     )
     approvers = _unique(filter(None, (each.require_named_approval for each in rules)))
     owed_pipelines = tuple(dict.fromkeys(each.pipeline for each in owed if each.pipeline != choice.pipeline))
@@ -186,6 +186,13 @@ def _reason(evidence: list[Evidence], mentioned: tuple[str, ...], breaking: bool
     if breaking:
         parts.append("a breaking change")
     return "; ".join(dict.fromkeys(parts))
+
+
+def _misspelt(agents: Iterable[str], configuration: Rules) -> Iterator[str]:
+    """Any name can be a role, so this is a hint and no error."""
+    for name in agents:
+        if name not in configuration.agent_names and (hint := did_you_mean(name, configuration.agent_names)):
+            yield f"{name} is no known role: {hint.strip()}"
 
 
 def _unique(*groups: Iterable[str]) -> tuple[str, ...]:

@@ -131,6 +131,11 @@ def test_directives(route):
     assert route("@cto fix the auth check", agents=["sre-lead"]).agents == ("sre-lead", "ciso")
 
 
+def test_a_role_that_is_nearly_a_known_one_is_pointed_out(route):
+    assert route("Fix it", agents=["cisoo"]).routing_reason.endswith('cisoo is no known role: did you mean "ciso"?')
+    assert route("Fix it", agents=["ciso", "translator"]).routing_reason.endswith("asked for by name")
+
+
 def test_an_unknown_pipeline_lists_the_known(repo):
     assert repo.error("route", "pipeline: x", exits=6).startswith(
         "Pipeline 'x' not found. Available: bug-fix, full-feature, "
