@@ -15,6 +15,7 @@ from orch_ci.wording import did_you_mean, series
 NAMES = ("task_type", "complexity", "tags", "agents", "always_include", "requires_plan", "stage_outputs")
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _FUNCTIONS = ("touched", "len")
+_COMPLEXITIES = ("low", "medium", "high")
 _LONGEST = 1000
 _SOURCE = "<orch-ci expression>"
 # A word as no sentence has it: with an underscore, called, indexed, compared with =, or searched for quoted text.
@@ -82,11 +83,34 @@ def holds(text: str, names: Mapping[str, Any], touched: Callable[[str], bool]) -
     from simpleeval import EvalWithCompoundTypes, InvalidExpression
 
     functions = {"touched": touched, "len": lambda value: len(value or ()), "_item": _item}
-    evaluator = EvalWithCompoundTypes(names={**_CONSTANTS, **names}, functions=functions)
+    ranked = {name: _Ranked(value) for name, value in names.items() if name == "complexity"}
+    evaluator = EvalWithCompoundTypes(names={**_CONSTANTS, **names, **ranked}, functions=functions)
     try:
         return bool(evaluator.eval(text, _Lookups().visit(parse_expression(text)).body))
     except (TypeError, OverflowError, RecursionError, InvalidExpression) as error:
         raise ExpressionError(str(error)) from None
+
+
+class _Ranked(str):
+    """A complexity, for which ``"high" >= "medium"`` is true, as it is not in the alphabet."""
+
+    def __lt__(self, other: str) -> bool:
+        return _rank(self) < _rank(other)
+
+    def __le__(self, other: str) -> bool:
+        return _rank(self) <= _rank(other)
+
+    def __gt__(self, other: str) -> bool:
+        return _rank(self) > _rank(other)
+
+    def __ge__(self, other: str) -> bool:
+        return _rank(self) >= _rank(other)
+
+
+def _rank(complexity: Any) -> int:
+    if complexity not in _COMPLEXITIES:
+        raise TypeError(f"{complexity!r} is not low, medium or high")
+    return _COMPLEXITIES.index(complexity)
 
 
 def _item(holder: Any, key: Any) -> Any:

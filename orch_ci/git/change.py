@@ -55,8 +55,22 @@ class Change(Struct, frozen=True, dict=True):
 
 
 def read_change(repository: Repository, base: str, head: str) -> Change:
-    commits = read_commits(repository, head if base == repository.empty_tree else f"{base}..{head}")
+    commits = read_commits(repository, _range(repository, base, head))
     return Change(base, head, commits, files_between(repository, base, head))
+
+
+def commits_before_head(repository: Repository, change: Change) -> list[str]:
+    """Oldest first, and with the merges."""
+    if not (change.head and change.commits):
+        return []
+    listed = repository.text(
+        "rev-list", "--reverse", "--topo-order", _range(repository, change.base, change.head), "--"
+    )
+    return listed.split()[:-1]
+
+
+def _range(repository: Repository, base: str, head: str) -> str:
+    return head if base == repository.empty_tree else f"{base}..{head}"
 
 
 def read_index(repository: Repository, base: str) -> Change:

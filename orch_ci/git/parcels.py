@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from orch_ci.git.patch import additions, commit_additions
+from orch_ci.git.patch import commit_additions
 from orch_ci.git.repository import Repository
 
 
@@ -38,16 +38,10 @@ def unpublished(repository: Repository, *tips: str, known: tuple[str, ...] = ())
 
 def new_texts(repository: Repository, stretch: Stretch) -> Iterator[tuple[str, str]]:
     """Each commit with its message, and with each run of lines that it adds."""
-    for commit, parents in stretch.parents.items():
+    for commit in stretch.parents:
         yield commit, repository.text("cat-file", "commit", commit)
-        if len(parents) > 1:  # A merge's own lines are those that no parent has.
-            added = [
-                {line for addition in additions(repository, parent, commit) for line in addition.text.splitlines()}
-                for parent in parents
-            ]
-            yield commit, "\n".join(sorted(set.intersection(*added)))
     for addition in commit_additions(repository, list(stretch.parents)):
-        yield addition.commit, addition.text
+        yield addition.commit, addition.without_nulls().text
 
 
 def wrap(repository: Repository, stretch: Stretch) -> Parcel:

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
@@ -14,6 +14,7 @@ _PATCH = ("diff-tree", "-r", "-p", "-M", "--no-color", "--no-ext-diff", "--no-te
 # With --text, no line in .gitattributes can hide a file from a check.
 _ADDED = (*_PATCH, "--text", "--unified=0")
 _COMMIT = re.compile(rb"[0-9a-f]{40,64}\n")
+_EDITED_MERGE = re.compile(r"^([0-9a-f]+) ([0-9a-f ]+)\n+::", re.M)
 _HUNK = re.compile(rb"@@ -\S+ \+(\d+)")
 _BLOCK_LINES = 5000
 
@@ -26,6 +27,10 @@ class Addition:
     line: int
     text: str
     commit: str = ""
+
+    def without_nulls(self) -> "Addition":
+        """In which the ASCII of a UTF-16 file can be read."""
+        return replace(self, text=self.text.replace("\0", "")) if "\0" in self.text else self
 
     def line_at(self, offset: int) -> tuple[int, str]:
         """The number and the text of the line that holds this offset."""
@@ -43,8 +48,29 @@ def additions(repository: Repository, base: str, head: str) -> Iterator[Addition
 
 
 def commit_additions(repository: Repository, commits: Sequence[str]) -> Iterator[Addition]:
-    if commits:
-        yield from _added(repository.lines(*_ADDED, "--root", "--stdin", stdin="\n".join([*commits, ""]).encode()))
+    """What each commit adds. Of a merge, that is the lines that none of its parents has."""
+    if not commits:
+        return
+    listed = "\n".join([*commits, ""]).encode()
+    yield from _added(repository.lines(*_ADDED, "--root", "--stdin", stdin=listed))
+    if merges := repository.git("rev-list", "--no-walk", "--merges", "--stdin", stdin=listed):
+        # Few merges have a file that differs from every parent's, and only those are looked into.
+        report = repository.text("diff-tree", "--stdin", "-r", "-c", "--raw", "--format=%H %P", stdin=merges)
+        for merge, parents in _EDITED_MERGE.findall(report):
+            yield from _merge_additions(repository, merge, parents.split())
+
+
+def _merge_additions(repository: Repository, merge: str, parents: list[str]) -> Iterator[Addition]:
+    """Git's own combined patch would take no notice of --text."""
+    new = set.intersection(
+        *(
+            {(each.path, line) for each in additions(repository, parent, merge) for line in each.text.splitlines()}
+            for parent in parents[1:]
+        )
+    )
+    for each in additions(repository, parents[0], merge):
+        if own := [line for line in each.text.splitlines() if (each.path, line) in new]:
+            yield Addition(each.path, each.line, "\n".join([*own, ""]), merge)
 
 
 def _added(patch: Iterable[bytes]) -> Iterator[Addition]:

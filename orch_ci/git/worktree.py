@@ -1,6 +1,8 @@
 """A private working copy of a commit, and the measure of what is done in it."""
 
+import os
 import shutil
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,19 +11,8 @@ from orch_ci.git.repository import Repository
 
 INPUTS = ".orch-inputs"  # Files for an agent to read. Some programs can read nothing outside the tree.
 # What running a project leaves behind, even where its .gitignore does not say so.
-_LEAVINGS = tuple(
-    f"--exclude={pattern}"
-    for pattern in (
-        f"/{INPUTS}/",
-        "__pycache__/",
-        ".pytest_cache/",
-        ".mypy_cache/",
-        ".ruff_cache/",
-        "*.egg-info/",
-        ".venv/",
-        "node_modules/",
-    )
-)
+_CACHES = [f"--exclude={name}/" for name in ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")]
+_LEAVINGS = _CACHES + [f"--exclude={name}/" for name in (f"/{INPUTS}", "*.egg-info", ".venv", "node_modules")]
 
 
 class Worktree:
@@ -81,10 +72,29 @@ def untracked_files(repository: Repository) -> list[bytes]:
 
 
 def edited_files(checkout: Repository, commit: str) -> list[str]:
-    """The tracked files that differ from the commit."""
+    """The tracked files that differ from the commit, also those that git has been told to overlook."""
+    edited = _differing(checkout, "diff-index", commit)
+    listed = checkout.git("ls-files", "-z", "-v", "--stage").split(b"\0")[:-1]
+    overlooked = [row[2:] for row in listed if not row.startswith(b"H")]
+    # Those that a sparse checkout leaves out are not edited.
+    if there := [row for row in overlooked if os.path.lexists(checkout.root / os.fsdecode(row.partition(b"\t")[2]))]:
+        with tempfile.TemporaryDirectory() as folder:
+            view = replace(checkout, index=Path(folder, "index"))
+            view.git("update-index", "-z", "--index-info", stdin=b"\0".join([*there, b""]))
+            edited += _differing(view, "diff-files")
+    return list(dict.fromkeys(edited))
+
+
+def _differing(checkout: Repository, command: str, *commit: str) -> list[str]:
     # "git diff" would refresh the index. Asking for line counts makes the plumbing compare content too.
-    counts = checkout.text("diff-index", "-z", "--numstat", "--no-renames", "--ignore-submodules", commit, "--")
+    counts = checkout.text(command, "-z", "--numstat", "--no-renames", "--ignore-submodules", *commit, "--")
     return [row.split("\t", 2)[2] for row in counts.split("\0")[:-1]]
+
+
+def left_behind(repository: Repository, worktree: Path) -> set[str]:
+    """What a worktree holds besides its commit and some caches, ignored or not. A new folder counts as one."""
+    view = replace(repository, root=worktree, index=worktree.with_suffix(".index"))
+    return set(view.text("ls-files", "-z", "--others", "--directory", "--modified", *_CACHES).split("\0")[:-1])
 
 
 def tracked_files(repository: Repository, commit: str) -> list[str]:

@@ -50,9 +50,11 @@ def refuses(stage: StageResult) -> bool:
 
 
 def repeats(stage: StageResult) -> str:
-    """Why it has been started more than once. A round of feedback is not a retry."""
-    retries = stage.attempts - stage.rounds
-    said = [f"round {stage.rounds}" * (stage.rounds > 1), count(retries, "retry", "retries") * bool(retries)]
+    """How often it has been started. The attempts are named only if rounds of feedback do not account for them."""
+    said = [
+        f"round {stage.rounds}" * (stage.rounds > 1),
+        f"{stage.attempts} attempts" * (stage.attempts > stage.rounds),
+    ]
     return ", ".join(filter(None, said))
 
 

@@ -10,6 +10,7 @@ from orch_ci.routing.message import own_lines
 from orch_ci.system.text import plain
 
 _PIPELINE = re.compile(r"""(?<![\w/-])(?P<use>use[ \t]+)?pipeline:[ \t]*[`"']?(?P<name>\w(?:[\w.-]*\w)?)""", re.I)
+_TRAILER = re.compile(r"(use )?[\w-]+( CHANGE)?(:| #)|\(cherry picked from|\s", re.I)
 _MENTION = re.compile(r"(?<![\w@./-])@(\w+(?:-\w+)*)(?![\w/@]|[.-]\w)")
 
 
@@ -39,6 +40,8 @@ def in_messages(messages: Iterable[str], pipelines: Collection[str], agents: Col
     for message in messages:
         lines = list(own_lines(message.strip()))
         trailers_from = max((number for number, line in enumerate(lines) if not line.strip()), default=len(lines))
+        if not all(map(_TRAILER.match, lines[trailers_from + 1 :])):  # It is prose, wherever its lines were broken.
+            trailers_from = len(lines)
         for number, line in enumerate(lines):
             if match := _PIPELINE.match(line):
                 # "pipeline: retry on timeout" is an ordinary subject. Only these two forms cannot be.

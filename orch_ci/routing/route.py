@@ -48,6 +48,15 @@ class Route:
 
 
 @dataclass(frozen=True)
+class Nature:
+    """What conditions ask of the kind of work."""
+
+    task_type: str
+    complexity: Complexity
+    requires_plan: bool
+
+
+@dataclass(frozen=True)
 class Demands:
     """What a route asks of a run, beyond its pipeline."""
 
@@ -56,6 +65,7 @@ class Demands:
     approvers: tuple[str, ...] = ()
     # Pipelines that an author's own words steered the change away from. What they check is still checked.
     owed_pipelines: tuple[str | None, ...] = ()
+    owed_natures: tuple[Nature, ...] = ()  # A condition that would have held there still holds.
 
 
 @dataclass(frozen=True)

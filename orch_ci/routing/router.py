@@ -13,7 +13,7 @@ from orch_ci.routing.classifier import Classification, Classifier, Evidence
 from orch_ci.routing.directives import Directives
 from orch_ci.routing.message import read_message
 from orch_ci.routing.path_kinds import PathKinds
-from orch_ci.routing.route import UNKNOWN, Decision, Demands, Route, SecondaryType
+from orch_ci.routing.route import UNKNOWN, Decision, Demands, Nature, Route, SecondaryType
 from orch_ci.routing.signals import SignalIndex
 from orch_ci.routing.skills import choose_skill, routed_query
 from orch_ci.routing.task_id import make_slug, make_task_id
@@ -91,7 +91,9 @@ def decide(work: Work, configuration: Rules, fingerprint: str) -> Decision:
     )
     approvers = _unique(filter(None, (each.require_named_approval for each in rules)))
     owed_pipelines = tuple(dict.fromkeys(each.pipeline for each in owed if each.pipeline != choice.pipeline))
-    return Decision(route, Demands(always, mentioned, approvers, owed_pipelines), classification.evidence, skill)
+    natures = tuple(dict.fromkeys(Nature(each.type, each.complexity, each.requires_plan) for each in owed))
+    demands = Demands(always, mentioned, approvers, owed_pipelines, natures)
+    return Decision(route, demands, classification.evidence, skill)
 
 
 def _read(work: Work, configuration: Rules, classifier: Classifier) -> tuple[Directives, Classification, str]:

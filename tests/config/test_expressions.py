@@ -129,3 +129,13 @@ def test_any_text_is_true_false_or_an_error_that_says_why(text):
     except ExpressionError as error:
         outcome = str(error)
     assert isinstance(outcome, bool) or outcome
+
+
+def test_complexities_compare_by_rank():
+    def true_of(text):
+        return [each for each in ("low", "medium", "high") if holds(text, {"complexity": each}, bool)]
+
+    assert true_of("complexity >= 'medium'") == true_of("'low' < complexity") == ["medium", "high"]
+    assert true_of("complexity <= 'low'") == true_of("complexity in ['low']") == ["low"]
+    with pytest.raises(ExpressionError, match="not low, medium or high"):
+        true_of("complexity > 'huge'")

@@ -210,3 +210,41 @@ def test_a_null_pipeline_edits_nothing_for_a_request_either(repo):
     task = repo.run("Research the cache")
     assert (task["branch"], stage(task, "advise")["summary"]) == (None, "Use a cache.")
     assert task["warnings"][0].startswith("research has no pipeline, so nothing is edited")
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+def test_an_edit_that_git_overlooks_cannot_pass_for_the_change(repo, flag):
+    repo.pipeline({"id": "look", "run": "! grep -q BAD src/app.py"})
+    repo.commit("Break it", {"src/app.py": "BAD\n"})
+    repo.git("update-index", flag, "src/app.py", "README.md")
+    repo.write({"src/app.py": "mended\n"})
+    assert repo.run_own(exits=1)["warnings"] == []
+
+
+def test_under_fix_a_formatter_edits_too(repo):
+    repo.agent("echo y=1 >> src/app.py; echo done")
+    repo.pipeline(
+        {"id": "implement", "agent": "senior-dev", "outputs": ["code_changes"]},
+        {"id": "format", "run": "sed -i 's/y=/y = /' src/app.py", "mode": "agent"},
+        {"id": "tests", "run": "grep -q '^y = 1' src/app.py", "feedback_loop": {"target_stage": "implement"}},
+    )
+    assert repo.git("show", f"{repo.run_own('--fix')['branch']}:src/app.py").endswith("y = 1")
+
+
+def test_a_stage_id_fits_a_file_name_or_is_refused(repo):
+    repo.pipeline({"id": "测" * 50, "run": "echo hello"})
+    assert repo.cli("show", repo.run_own()["task_id"], "--log", "测" * 50).stdout == "hello\n"
+    repo.cli("state", "verify")
+    repo.pipeline({"id": "测" * 51, "run": "true"})
+    assert [each["rule"] for each in repo.json("validate", exits=6)["problems"]] == ["bad-name"]
+
+
+def test_a_staged_change_that_waits_outlives_git_gc(repo):
+    repo.write({"new.py": "1\n"})
+    repo.git("add", "new.py")
+    repo.pipeline({"id": "look", "run": "cat new.py", "requires_approval": "always"})
+    task_id = repo.run_own("--staged", exits=3)["task_id"]
+    repo.git("reset", "--hard")
+    repo.git("gc", "--prune=now")
+    repo.cli("approve", task_id)
+    assert repo.json("resume", task_id)["state"] == "success"

@@ -105,6 +105,7 @@ def test_a_watched_signal_counts_whatever_is_declared_but_not_in_passing(repo, r
         ("fix: a\n\n> use pipeline: nope", "bug-fix"),
         ("fix: a\n\n    use pipeline: nope", "bug-fix"),
         ("fix: a\n\npipeline: retries now wait", "bug-fix"),
+        ("fix: a\n\nThis is what we changed in the\npipeline: ordering.", "bug-fix"),
     ],
 )
 def test_a_directive_counts_at_the_start_of_the_authors_own_line(route, message, pipeline):
@@ -151,3 +152,18 @@ def test_a_fix_that_comes_with_a_commit_of_docs_is_a_fix(repo):
     repo.commit("Explain the greeting", {"README.md": "It greets.\n"})
     repo.commit("fix: greet", {"src/app.py": "print('hi')\n"})
     assert repo.json("route", "--base", "HEAD~2")["task_type"] == "bug_fix"
+
+
+@pytest.mark.parametrize("condition", ["task_type == 'feature'", "requires_plan", "complexity > 'medium'"])
+def test_a_directive_escapes_no_condition(repo, condition):
+    repo.pipeline({"id": "gate", "run": "false", "condition": condition}, name="full-feature")
+    repo.commit("feat: x\n\npipeline: light", CODE)
+    assert states(repo.run(exits=1))["gate"] == "failed"
+
+
+def test_a_required_agent_takes_one_seat_whatever_the_conditions_say(repo):
+    seats = [{"id": name, "agent": "ciso", "condition": "task_type == 'security'"} for name in ("first", "last")]
+    repo.pipeline(*seats, {"id": "other", "agent": "cto", "condition": "false"}, name="bug-fix")
+    repo.agent("""echo '{"approved": true, "score": 9}'""")
+    repo.commit("fix: typo", {"src/auth/x.py": "x = 1\n"})
+    assert states(repo.run()) == {"first": "skipped", "last": "success", "other": "skipped"}

@@ -14,6 +14,7 @@ from orch_ci.wording import did_you_mean, series, shorten
 
 ROUTE_INPUTS = ("task_id", "task_type", "pipeline", "agents", "complexity", "requires_plan", "paths", "skill")
 _GIVEN_INPUTS = {"task_description", "error_context", "route", CODE_CHANGES, *ROUTE_INPUTS}
+_LONGEST_ID = 150
 _PARTITIONS = ("path-prefix", "module", "service", "single")
 
 
@@ -39,6 +40,9 @@ def _check_stage(stage: Stage, document: Document, where: Where) -> None:
     if blank or len(stage.kinds) > 1:
         message = f'"{stage.id}" has {series(stage.kinds) or "nothing to do"}\nGive it one of {series(KINDS, "or")}.'
         document.report(where, "stage-kind", message)
+    if len(stage.id.encode()) > _LONGEST_ID:
+        message = f"the id is too long for the name of a file\nKeep it to {_LONGEST_ID} bytes of UTF-8."
+        document.report((*where, "id"), "bad-name", message)
     if stage.for_each and (stage.review or stage.builtin):
         message = f'"{stage.id}" cannot be repeated\nUse for_each with agent, run or check.'
         document.report((*where, "for_each"), "stage-kind", message)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from orch_ci.config.globs import Globs
 from orch_ci.engine.project import Project
-from orch_ci.git.change import Change, TouchedFile
+from orch_ci.git.change import Change, TouchedFile, commits_before_head
 from orch_ci.git.patch import Addition, additions, commit_additions
 from orch_ci.routing.path_kinds import PathKinds
 from orch_ci.system.process import Deadline
@@ -40,7 +40,7 @@ class Inspection:
     def additions(self, *, by_commit: bool = False) -> Iterator[Addition]:
         """What the change adds in all; or what each commit but the last adds, which may be gone by the end."""
         repository, change = self.project.repository, self.change
-        shas = [commit.sha for commit in change.commits[:-1]]
+        shas = commits_before_head(repository, change) if by_commit else []
         for addition in (
             commit_additions(repository, shas) if by_commit else additions(repository, change.base, self.head)
         ):

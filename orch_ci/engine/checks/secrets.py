@@ -29,7 +29,7 @@ def find_secrets(inspection: Inspection) -> Iterator[Finding]:
 
 def _scan(inspection: Inspection, additions: Iterable[Addition]) -> Iterator[tuple[str, Finding | None, str]]:
     """Each credential, its finding unless its line is exempt, and its commit."""
-    for addition in additions:
+    for addition in map(Addition.without_nulls, additions):
         for credential in find_credentials(addition.text):
             number, line = addition.line_at(credential.start)
             finding: Finding | None

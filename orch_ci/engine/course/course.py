@@ -67,8 +67,8 @@ class Course:
         return frozenset(name for name in leading_to_the_change(self.pipeline) if not self.is_late_unit(name))
 
     def edits(self, stage: Stage) -> bool:
-        """Nothing edits a change, but for its implementing stage under ``--fix``."""
-        return stage.may_edit and (self.is_request or (self.fix and stage.makes_the_change))
+        """Nothing edits a change but, under ``--fix``, its implementing stage and a command such as a formatter."""
+        return stage.may_edit and (self.is_request or (self.fix and (stage.makes_the_change or bool(stage.run))))
 
     def reviews(self, stage: Stage) -> bool:
         """Whether this is an agent that judges the work, and so can refuse it."""

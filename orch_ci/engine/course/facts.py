@@ -1,7 +1,7 @@
 """What a stage can know of its task: the values in its expressions, and its inputs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -70,8 +70,13 @@ class Facts:
         """An earlier stage's output, whether or not it is among this stage's inputs."""
         return self._by_name.get(name)
 
-    def holds(self, expression: str) -> bool:
-        names = {**self.standing.names, "stage_outputs": {**self._by_name, **self.outputs}}
+    def calls_for(self, condition: str) -> bool:
+        """Whether it holds, or would have if the author's own words had not steered the change elsewhere."""
+        natures = self.standing.definition.demands.owed_natures
+        return self.holds(condition) or any(self.holds(condition, **asdict(nature)) for nature in natures)
+
+    def holds(self, expression: str, **instead: Any) -> bool:
+        names = {**self.standing.names, "stage_outputs": {**self._by_name, **self.outputs}, **instead}
         return holds(expression, names, lambda glob: any(map(Globs([glob]).__contains__, self.standing.paths)))
 
     def inputs(self, stage: Stage) -> dict[str, Any]:

@@ -68,13 +68,17 @@ class Progress:
         if causes or (said and task.definition.options.strict):
             cause = "; ".join(f"{name}: {cause}" for name, cause in causes.items()) or f"{said[0]} (under --strict)"
             self.resume_running(cause)
-            if undone:
-                cause += f"; {series(undone)} {'rolled back' if rollback else 'not rolled back: later work needs it'}"
-            self._journal.add(
-                Event(state="failed", cause=cause, commit=rollback, undone=tuple(undone) if rollback else ())
-            )
+            event = Event(state="failed", cause=cause)
+            if rollback:
+                event = replace(
+                    event, cause=f"{cause}; {series(undone)} rolled back", commit=rollback, undone=tuple(undone)
+                )
+            elif undone:
+                stands = f"{series(undone)} not rolled back: later work needs it"
+                event = replace(event, cause=f"{cause}; {stands}", warning=stands)
+            self._journal.add(event)
             if end_of_failure(task) == "dead_letter":
-                self._task("dead_letter", cause)
+                self._journal.add(Event(state="dead_letter", cause=event.cause, warning=event.warning))
             return
         if task.state != "stage_done":
             self.resume_running("every stage is done")

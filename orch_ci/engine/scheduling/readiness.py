@@ -56,7 +56,7 @@ class Readiness:
         if task.definition.has_nothing_to_check:
             return skip("the range is empty")
         try:
-            if facts and stage.condition is not None and not facts.holds(stage.condition):
+            if facts and stage.condition is not None and not self._is_called_for(stage, task, facts):
                 return skip(f"{UNCALLED_FOR} {stage.condition}")
         except ExpressionError as error:
             cause = f"its condition cannot be decided: {error}"
@@ -71,6 +71,18 @@ class Readiness:
     def over_budget(self, stage: Stage, task: Task) -> Event | None:
         cause = why_unaffordable(stage.id, task, self.course, self.settings.budget, self.terms)
         return Event(stage=stage.id, state="failed", cause=cause, error_kind="budget_exceeded") if cause else None
+
+    def _is_called_for(self, stage: Stage, task: Task, facts: Facts) -> bool:
+        """By its condition, or as the last seat of an agent who must join and has been passed over everywhere else."""
+        if facts.calls_for(stage.condition or "true"):
+            return True
+        course = self.course
+        written = {each.id: course.moulds.get(each.id, each) for each in course.pipeline.stages if "#" not in each.id}
+        if not (own := written.pop(stage.id.partition("#")[0], None)) or course.edits(own):
+            return False
+        seated = {role for name, each in written.items() if task.stages[name].state != "skipped" for role in each.roles}
+        required = {*facts.standing.names["always_include"], *task.definition.demands.mentioned}
+        return not (required - seated).isdisjoint(own.roles)
 
     def _absent(self, stage: Stage) -> str | None:
         """A role that has back ends, and cannot do without them, fails when it is called."""

@@ -20,7 +20,7 @@ from orch_ci.engine.tasks.claims import is_claimed
 from orch_ci.engine.tasks.definition import Mode
 from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.task import Task, now
-from orch_ci.engine.upkeep.commits import require_commits
+from orch_ci.engine.upkeep.commits import has_own_commits, hold_commits, require_commits
 from orch_ci.errors import InvalidConfigurationError
 from orch_ci.state.store import OvertakenError
 
@@ -39,23 +39,31 @@ class Runner:
         """Go on with the task until it ends or must wait. If another process has it, see it through."""
         arrived = now()
         with self.alone(project, task_id, remit):
-            while True:
-                journal = self._unclaimed(project, task_id, remit)
-                task = journal.task
-                # A failure that came while we waited is this run's answer too.
-                if task.has_ended or (task.state == "failed" and (task.updated_at > arrived or remit == NOTHING)):
-                    catch_up(project.repository, task)
-                    return journal
-                if remit == NOTHING and is_claimed(
-                    task, task.stages, project.store, project.settings.state.lease_seconds
-                ):
-                    return journal
-                with suppress(OvertakenError):  # Then it was cancelled, or another runner was quicker.
-                    self._drive(project, journal, mode or task.definition.options.mode, remit)
-                    return journal
+            journal = self._see_through(project, task_id, mode, remit, arrived)
+        task = journal.task
+        if task.is_at_rest:
+            project.local.drop_scratch(task_id)
+        elif task.state == "waiting" and has_own_commits(task) and not task.tips[1:]:
+            hold_commits(project.repository, task)  # No branch has the commit of a staged change, and it may wait long.
+        return journal
 
     def alone(self, project: Project, task_id: str, remit: Remit = WHOLE) -> AbstractContextManager[None]:
         return project.local.sole_runner(task_id, lambda: self._say_waiting(task_id), _share(remit))
+
+    def _see_through(self, project: Project, task_id: str, mode: Mode | None, remit: Remit, arrived: str) -> Journal:
+        lease_seconds = project.settings.state.lease_seconds
+        while True:
+            journal = self._unclaimed(project, task_id, remit)
+            task = journal.task
+            # A failure that came while we waited is this run's answer too.
+            if task.has_ended or (task.state == "failed" and (task.updated_at > arrived or remit == NOTHING)):
+                catch_up(project.repository, task)
+                return journal
+            if remit == NOTHING and is_claimed(task, task.stages, project.store, lease_seconds):
+                return journal
+            with suppress(OvertakenError):  # Then it was cancelled, or another runner was quicker.
+                self._drive(project, journal, mode or task.definition.options.mode, remit)
+                return journal
 
     def _unclaimed(self, project: Project, task_id: str, remit: Remit) -> Journal:
         journal, lease_seconds = Journal.open(project, task_id), project.settings.state.lease_seconds
@@ -95,7 +103,8 @@ class Runner:
             if remit.unit:
                 journal.save()
             journal.shared = bool(remit.unit)
-            with project.local.scratch(definition.id, _share(remit)) as scratch, Crew(self.jobs) as crew:
+            scratch_folder = project.local.scratch(definition.id, _share(remit), lambda: not journal.task.is_at_rest)
+            with scratch_folder as scratch, Crew(self.jobs) as crew:
                 worksite = Worksite(project, definition, scratch)
                 Scheduler(project, journal, remit, briefing, progress, oversight, worksite, crew).run()
 

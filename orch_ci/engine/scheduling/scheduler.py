@@ -175,6 +175,7 @@ class Scheduler:
             usage=attempt.usage if attempt.usage.agent_calls else None,
             backend=attempt.backend,
             reusable=outcome.reusable,
+            built=outcome.built,
             retry_after=outcome.retry_after,
         )
         repository = self.project.repository

@@ -46,6 +46,7 @@ class Outcome:
     unfit: bool = False
     skipped: bool = False
     reusable: bool = True
+    built: bool = False
     edit: Edit | None = None
     retry_after: float = 0.0
     detour: Detour | None = None

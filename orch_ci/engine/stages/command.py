@@ -9,9 +9,10 @@ from orch_ci.config.models.pipeline import Stage
 from orch_ci.config.models.settings import Settings
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.engine.stages.edits import with_edit
+from orch_ci.engine.stages.worksite import Place
 from orch_ci.outcomes import StageError
 from orch_ci.system.process import exit_error
-from orch_ci.wording import shorten
+from orch_ci.wording import series, shorten
 
 PROJECT_COMMANDS = ("lint", "test")
 _MOST_OUTPUT_BYTES = 1024 * 1024
@@ -26,13 +27,26 @@ def run_command(attempt: Attempt, command: str) -> Outcome:
     enter = attempt.worksite.private if attempt.stage.may_edit else attempt.worksite.shared
     with enter(attempt.task.tip, attempt.set_up) as place:
         if status := attempt.shell(command, place):
-            raise exit_error(shorten(command, 50), status)
+            error = exit_error(shorten(command, 50), status)
+            raise StageError(error.kind, f"{error}{_what_it_lacked(attempt, place)}")
         outputs = _outputs(Path(attempt.variables["ORCH_OUTPUT"]))
         summary = outputs.get("summary")
         outcome = Outcome(
-            summary if isinstance(summary, str) else "", outputs, (), place.warning, reusable=place.reusable
+            summary if isinstance(summary, str) else "",
+            outputs,
+            warning=place.warning,
+            reusable=place.reusable,
+            built=attempt.worksite.take_stock(place, attempt.stage.id),
         )
         return with_edit(attempt, place, outcome) if attempt.course.edits(attempt.stage) else outcome
+
+
+def _what_it_lacked(attempt: Attempt, place: Place) -> str:
+    """What earlier stages built on another machine, for another commit, or in a run that has come to rest."""
+    earlier, runs = attempt.course.pipeline.ancestors[attempt.stage.id], attempt.task.stages
+    builders = [name for name, run in runs.items() if name in earlier and run.last and run.last.built]
+    gone = [name for name in builders if not (place.products and name in place.products.builders)]
+    return f"; it ran without the files that {series(gone, most=3)} made in another worktree" if gone else ""
 
 
 def _outputs(file: Path) -> dict[str, Any]:

@@ -46,7 +46,7 @@ def prove_fix(attempt: Attempt, inspection: Inspection) -> Outcome:
             if not _pass(attempt, place, tests, "without the fix"):
                 verb = "fails" if len(tests) == 1 else "fail"
                 return Outcome(f"{count(len(tests), 'changed test file')} {verb} without the fix", {"proved": True})
-            if not any(_A_TEST.search(text) for _, text in added.values()):
+            if not any(_A_TEST.search(text) or _is_new_script(path, testing) for path, (_, text) in added.items()):
                 return Outcome(NO_NEW_TEST, skipped=True)
             if _use_another_copy(attempt, place, tests, fix):
                 return _not_proved("the tests load the code from somewhere else; have commands.setup install it")
@@ -76,6 +76,11 @@ def _added_to_tests(inspection: Inspection, testing: list[TouchedFile]) -> dict[
         if not inspection.exempts(text)
         and alters_code(inspection.project.repository, files[path], prose=True) is not False
     }
+
+
+def _is_new_script(path: str, testing: list[TouchedFile]) -> bool:
+    """In the shell, any command is a test."""
+    return path.endswith(".sh") and any(file.path == path and file.status == "A" for file in testing)
 
 
 def _pass(attempt: Attempt, place: Place, tests: Sequence[str], heading: str) -> bool:

@@ -5,17 +5,18 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from orch_ci.engine.local import remove_tree
+from orch_ci.engine.local import KEPT, remove_tree
 from orch_ci.engine.project import Project
+from orch_ci.engine.stages.products import Products, kept_products
 from orch_ci.engine.tasks.definition import Definition
 from orch_ci.git.change import TouchedFile
 from orch_ci.git.history import parents
 from orch_ci.git.repository import Repository
-from orch_ci.git.worktree import Worktree, edited_files, tracked_files, untracked_files
+from orch_ci.git.worktree import Worktree, edited_files, left_behind, tracked_files, untracked_files
 from orch_ci.wording import series
 
 _PYTHON_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -30,6 +31,7 @@ class Place:
     worktree: Worktree | None = None
     reusable: bool = True
     warning: str | None = None
+    products: Products | None = None  # Of a worktree that commands share.
 
     def changes(self) -> tuple[TouchedFile, ...]:
         return self.worktree.changes() if self.worktree else ()
@@ -43,9 +45,13 @@ class Worksite:
         self._project = project
         self._definition = definition
         self._scratch = scratch
-        self._numbers = count(1)
+        taken = (int(mark.stem.rpartition("-")[2]) for mark in scratch.glob(f"*{KEPT}"))
+        self._numbers = count(max(taken, default=0) + 1)
         self._lock = threading.Lock()
-        self._shared: dict[str, Place] = {}
+        self._shared = {
+            products.commit: Place(path, self._variables(path, products.commit), products=products)
+            for path, products in kept_products(project.repository, scratch)
+        }
         self._users: Counter[str] = Counter()
 
     def folder(self) -> Path:
@@ -69,15 +75,21 @@ class Worksite:
         with self._lock:
             if commit not in self._shared:
                 for idle in [each for each in self._shared if not self._users[each]]:
-                    if worktree := self._shared.pop(idle).worktree:
-                        remove_tree(worktree.path)
-                self._shared[commit] = self._checkout(commit) or self._make(self._new_path(), commit, prepare)
+                    if (place := self._shared.pop(idle)).products:
+                        place.directory.with_suffix(KEPT).unlink(missing_ok=True)
+                        remove_tree(place.directory)
+                self._shared[commit] = self._checkout(commit) or self._make_to_share(commit, prepare)
             self._users[commit] += 1
         try:
             yield self._shared[commit]
         finally:
             with self._lock:
                 self._users[commit] -= 1
+
+    def take_stock(self, place: Place, stage: str) -> bool:
+        """Whether the stage has built something that only this worktree holds."""
+        with self._lock:
+            return bool(place.products and place.products.take_stock(self._project.repository, place.directory, stage))
 
     def _new_path(self) -> Path:
         return self._scratch / f"copy-{next(self._numbers)}"
@@ -88,8 +100,15 @@ class Worksite:
         if prepare:
             prepare(Place(path))
             worktree.mark_prepared()
-        variables = _virtual_environment(path) or {**self._users_environment, **_import_path(repository, path, commit)}
-        return Place(path, variables, worktree)
+        return Place(path, self._variables(path, commit), worktree)
+
+    def _make_to_share(self, commit: str, prepare: Prepare) -> Place:
+        place = self._make(self._new_path(), commit, prepare)
+        return replace(place, products=Products(commit, left_behind(self._project.repository, place.directory)))
+
+    def _variables(self, path: Path, commit: str) -> dict[str, str]:
+        repository = self._project.repository
+        return _virtual_environment(path) or {**self._users_environment, **_import_path(repository, path, commit)}
 
     @property
     def _users_environment(self) -> dict[str, str]:

@@ -21,8 +21,8 @@ def follow_record(repository: Repository, task: Task) -> None:
 
 
 def catch_up(repository: Repository, task: Task) -> None:
-    """For a task that has ended: move its branch only if a crash left it behind. It is the user's now."""
-    if task.tips[1:] and _tip(repository, task) in task.tips[:-1]:
+    """The branch of an ended task is the user's. It is set only if it is gone, or a crash left it behind."""
+    if task.tips[1:] and _tip(repository, task) in (None, *task.tips[:-1]) and repository.resolve(task.tip):
         with suppress(UnavailableError):
             follow_record(repository, task)
 

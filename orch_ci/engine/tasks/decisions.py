@@ -17,7 +17,10 @@ def decide(project: Project, task_id: str, decision: Decision, reason: str = "")
     """On the task as it stands, however often its runner moves it meanwhile."""
     while True:
         with suppress(OvertakenError):
-            return decision(Journal.open(project, task_id), user_name(project.repository), reason)
+            decision(journal := Journal.open(project, task_id), user_name(project.repository), reason)
+            break
+    if journal.task.has_ended:
+        project.local.drop_scratch(task_id)
 
 
 def approve(journal: Journal, who: str, reason: str = "") -> None:

@@ -216,7 +216,8 @@ class Descriptions:
 def warnings(task: Task) -> tuple[str, ...]:
     of_stages = [f"{name}: {run.last.warning}" for name, run in task.stages.items() if run.last and run.last.warning]
     nothing_ran = all(run.state == "skipped" for run in task.stages.values())
-    return (*task.definition.warnings, *of_stages, *(["every stage was skipped"] if nothing_ran else []))
+    own = [task.last.warning] if task.last and task.last.warning else []
+    return (*task.definition.warnings, *of_stages, *own, *(["every stage was skipped"] if nothing_ran else []))
 
 
 def last_lines(log: str) -> str:

@@ -35,6 +35,7 @@ class Event:
     backend: str | None = None
     commit: str | None = None  # The new tip of the task's branch.
     reusable: bool = True
+    built: bool = False  # It left files in a temporary worktree, which the record does not carry.
     runner: str | None = None  # Who has the stage, while it runs or waits to be tried again.
     decided_by: str | None = None
     # Why a stage is pending again. "round": its own feedback loop; "rerun": the same work was run again.

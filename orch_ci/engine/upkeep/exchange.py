@@ -9,7 +9,6 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import NoReturn
 
-from orch_ci.engine.local import remove_tree
 from orch_ci.engine.project import Project
 from orch_ci.engine.tasks.branch import release_branch
 from orch_ci.engine.tasks.record import DamagedTaskError, read_task
@@ -139,7 +138,7 @@ class Exchange:
                     self.tally.pruned.append(task_id)
                     self.tally.warn(f"{task_id} was pruned on origin, so it has been dropped here too.")
                 self._store.remove([task_id])
-                remove_tree(self.project.local.logs_of(task_id))
+                self.project.local.forget(task_id)
         except _RunningError:
             self.tally.problems[task_id] = UnavailableError(
                 f"{task_id} is running here, and differs from origin's. Try again when it has stopped."

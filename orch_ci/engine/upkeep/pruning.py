@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta, timezone
 
-from orch_ci.engine.local import remove_tree
 from orch_ci.engine.project import Project
 from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.tasks.task import now
@@ -77,7 +76,7 @@ def _drop_here(project: Project, task_ids: Collection[str], *, rewrite: bool) ->
     repository = project.repository
     project.own_store.remove(task_ids)
     for task_id in task_ids:
-        remove_tree(project.local.logs_of(task_id))
+        project.local.forget(task_id)
     for reference in _of(task_ids, references_below(repository, KEPT)):
         delete_reference(repository, reference)
     if rewrite:

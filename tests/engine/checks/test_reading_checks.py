@@ -53,6 +53,23 @@ def test_gitattributes_cannot_hide_a_secret(check):
     assert check("secrets", {".gitattributes": "* binary\n", "é\t.py": GITHUB_TOKEN}) == ("failed", [("é\t.py", 1)])
 
 
+def test_nor_can_utf_16(check):
+    script = f"# Deploy\r\n$token = '{GITHUB_TOKEN}'\r\n".encode("utf-16")
+    assert check("secrets", {"deploy.ps1": script}) == ("failed", [("deploy.ps1", 2)])
+
+
+@pytest.mark.parametrize("in_the_merge", [True, False])
+def test_what_a_merge_itself_adds_is_in_the_history_and_what_it_takes_in_is_not_its_own(repo, check, in_the_merge):
+    repo.git("switch", "--quiet", "--create", "work")
+    repo.commit("Work", {"work.py": "1\n"})
+    repo.git("switch", "--quiet", "main")
+    repo.commit("Old", {"old.py": f"{AWS_KEY}\n"})
+    repo.git("switch", "--quiet", "work")
+    repo.git("merge", "--no-commit", "main")
+    repo.commit("Merge branch 'main'", {"k.py": f"{GITHUB_TOKEN if in_the_merge else 1}\n"})
+    assert check("secrets", {"k.py": None}) == (("failed", [("k.py", None)]) if in_the_merge else ("success", []))
+
+
 def test_only_added_lines_count(repo, check):
     repo.commit("Old", {"a.py": f"{GITHUB_TOKEN}\n" + FUNCTION * 5})
     repo.git("mv", "a.py", "b.py")

@@ -114,7 +114,11 @@ def test_rounds_are_reported_apart_from_retries(repo):
     )
     assert "picky: started, round 2\n" in repo.cli("run", "--pipeline", "own", exits=1).stderr
     lines = repo.cli("run", "--pipeline", "own").stdout.splitlines()
-    assert [line.partition(" s   ")[2] for line in lines if "✓" in line] == ["round 2, 1 retry", "round 2", "1 retry"]
+    assert [line.partition(" s   ")[2] for line in lines if "✓" in line] == [
+        "round 2, 3 attempts",
+        "round 2",
+        "2 attempts",
+    ]
 
 
 def test_or_at_the_budget(repo):
@@ -142,6 +146,24 @@ def test_rollback_undoes_that_stages_commits_and_no_siblings(repo):
     task = repo.run_own("Fix it", exits=1)
     assert repo.git("diff", "--name-only", "main", task["branch"]) == "sibling.py"
     assert task["summary"].endswith("implement rolled back")
+
+
+def test_a_rollback_that_later_work_stands_in_the_way_of_is_a_warning(repo):
+    repo.agent("echo $ORCH_STAGE $ORCH_ATTEMPT >> a.py; echo done")
+    repo.pipeline(
+        IMPLEMENT | {"rollback": {"strategy": "git_revert"}},
+        {"id": "more", "agent": "senior-dev", "mode": "agent"},
+        {"id": "tests", "run": "false", "feedback_loop": {"target_stage": "implement", "max_iterations": 1}},
+    )
+    assert repo.run_own("Fix it", exits=1)["warnings"] == ["implement not rolled back: later work needs it"]
+
+
+def test_work_that_has_passed_gets_its_branch_back(repo):
+    repo.agent("echo 1 > a.py; echo done")
+    repo.pipeline(IMPLEMENT)
+    repo.git("branch", "--delete", "--force", repo.run_own("Fix it")["branch"])
+    task = repo.run_own("Fix it")
+    assert repo.git("rev-parse", task["branch"]) == task["head"]
 
 
 def test_a_dead_letter_and_its_retry(repo):

@@ -103,3 +103,11 @@ def test_it_is_skipped_where_there_is_no_new_test(repo, test):
     repo.commit("Old", {"tests/test_old.py": "def test_old(): pass\n"})
     result, _ = prove(repo, "cart", test)
     assert (result["state"], result["summary"], result["warning"]) == ("skipped", "no new test", None)
+
+
+def test_a_new_shell_script_is_a_test(repo):
+    repo.commit("fix: greet", {"src/app.py": "print('hi')\n", "tests/test_app.sh": "grep -q print src/app.py\n"})
+    repo.configure(commands={"test": "sh tests/test_app.sh"})
+    assert [(each["rule"], each["file"]) for each in repo.run()["findings"]] == [
+        ("regression-test", "tests/test_app.sh")
+    ]

@@ -1,0 +1,65 @@
+"""What one command builds in a temporary worktree is there for the next, also after a pause."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.support.repo import stage, wait_for
+
+BUILD = {"id": "build", "run": "echo build >> $NOTES/ran; mkdir -p out; echo 1 > out/bin"}
+SHIP = {"id": "ship", "run": "cat out/bin"}
+
+
+def scratch():
+    return list(Path(os.environ["TMPDIR"]).glob("orch-ci-*"))
+
+
+@pytest.fixture
+def waiting(repo):
+    repo.commit("Ignore", {".gitignore": "out/\n"})
+    repo.commit("Move on", {"a.txt": "a\n"})
+    repo.pipeline(BUILD, SHIP | {"requires_approval": "always"})
+    return repo.run_own("--commit", "HEAD~1", exits=3)["task_id"]
+
+
+def test_a_build_waits_for_an_approval(repo, waiting):
+    repo.cli("approve", waiting)
+    assert repo.json("resume", waiting)["state"] == "success"
+    assert (repo.noted("ran"), scratch()) == (["build"], [])
+
+
+@pytest.mark.parametrize("command", [["reject"], ["state", "prune"]])
+def test_it_goes_when_the_task_does(repo, waiting, command):
+    assert scratch()
+    repo.cli(*command, waiting)
+    assert scratch() == []
+
+
+@pytest.mark.parametrize("lost", ["", "/copy-1/out"])
+def test_where_it_is_gone_the_failure_says_so(repo, waiting, lost):
+    shutil.rmtree(f"{scratch()[0]}{lost}")
+    repo.cli("approve", waiting)
+    summary = stage(repo.json("resume", waiting, exits=1), "ship")["summary"]
+    assert summary.endswith("it ran without the files that build made in another worktree")
+    assert scratch() == []
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_a_build_outlives_its_runner(repo, stop):
+    repo.pipeline(BUILD, {"id": "ship", "run": "[ -f $NOTES/held ] || { echo > $NOTES/held; sleep 60; }; cat out/bin"})
+    with repo.start("run", "--pipeline", "own", "--commit", "HEAD~1") as process:
+        wait_for((repo.notes / "held").exists)
+        process.send_signal(stop)
+    assert repo.run_own("--commit", "HEAD~1")["state"] == "success"
+    assert (repo.noted("ran"), scratch()) == (["build"], [])
+
+
+def test_a_worktree_in_which_nothing_was_built_is_not_kept(repo):
+    repo.pipeline(
+        {"id": "look", "run": "mkdir __pycache__; touch __pycache__/a"}, SHIP | {"requires_approval": "always"}
+    )
+    repo.run_own("--commit", "HEAD~1", exits=3)
+    assert scratch() == []
