@@ -17,7 +17,8 @@ class Found:
     """An outermost object that is not empty."""
 
     data: dict[str, Any]
-    is_code: bool  # It stands in backticks, within a sentence.
+    at: int
+    is_quoted: bool  # It stands in backticks, within a sentence.
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Broken:
     """One that began well. ``text`` is as far as it could be read."""
 
     text: str
+    at: int
     why: str
 
 
@@ -41,7 +43,7 @@ def find_objects(text: str) -> tuple[list[Found], list[Broken]]:
         start = match.start()
         try:
             data, position = decoder.raw_decode(text, start)
-            found.append(Found(_storable(data), text[start - 1 : start] == "`" and text[start - 2 : start] != "``"))
+            found.append(Found(_storable(data), start, _is_quoted(text, start, position)))
         except (ValueError, RecursionError) as error:
             if (faults := faults + 1) > _MOST_FAULTS:
                 raise TooBrokenError(str(error)) from None
@@ -49,7 +51,7 @@ def find_objects(text: str) -> tuple[list[Found], list[Broken]]:
                 text, position = mended, start
             else:
                 position = max(getattr(error, "pos", 0), start + 1)
-                broken.append(Broken(text[start:position], str(error)))
+                broken.append(Broken(text[start:position], start, str(error)))
     return found, broken
 
 
@@ -58,10 +60,16 @@ def combined(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     data: dict[str, Any] = {}
     for key, value in pairs:
         if isinstance(data.get(key), list):
-            data[key] = [*data[key], *(value if isinstance(value, list) else [value])]
+            data[key] += value if isinstance(value, list) else [value]
         else:
-            data[key] = value
+            data[key] = list(value) if isinstance(value, list) else value
     return data
+
+
+def _is_quoted(text: str, start: int, end: int) -> bool:
+    before, after = text[max(0, start - 2) : start], text[end : end + 2]
+    has_its_own_line = before.removeprefix("\n") == after.removesuffix("\n") == "`"
+    return before.endswith("`") and before != "``" and not has_its_own_line
 
 
 def _mended(text: str, error: json.JSONDecodeError) -> str | None:

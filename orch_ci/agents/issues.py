@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from orch_ci.outcomes import Finding, Severity, severity_of
+from orch_ci.outcomes import SEVERITIES, Finding, Severity, severity_of
 from orch_ci.wording import means_none, printable, snake_case
 
 _LISTS = ("issues", "concerns", "findings")
@@ -34,10 +34,10 @@ class Issue:
 def read_issues(answer: Mapping[str, Any]) -> tuple[Issue, ...]:
     """The blocking ones first. One that is listed as blocking and again among the others is given once."""
     issues = [
-        _issue(item, blocking=key not in _LISTS)
+        _issue(item, blocking=key not in _LISTS or bool(_BLOCKING_KEY.fullmatch(group)))
         for key, value in answer.items()
         if key in _LISTS or _BLOCKING_KEY.fullmatch(key)
-        for item in _items(value)
+        for group, item in _items(value)
     ]
     placed = {issue.description: issue for issue in issues if issue.file}
     blocking = [
@@ -45,9 +45,12 @@ def read_issues(answer: Mapping[str, Any]) -> tuple[Issue, ...]:
         for issue in issues
         if issue.blocking
     ]
-    said = {(issue.description, issue.file) for issue in blocking}
-    others = [issue for issue in issues if not issue.blocking and (issue.description, issue.file) not in said]
-    return tuple({(each.description, each.file, each.line): each for each in [*blocking, *others]}.values())
+    others = [issue for issue in issues if not issue.blocking]
+    distinct: dict[object, Issue] = {}
+    for issue in [*blocking, *others]:
+        first = distinct.setdefault(key := (issue.description, issue.file, issue.line), issue)
+        distinct[key] = replace(first, severity=min(first.severity, issue.severity, key=SEVERITIES.index))
+    return tuple(distinct.values())
 
 
 def listed(value: Any) -> list[Any]:
@@ -61,15 +64,16 @@ def text_of(value: Any) -> str:
     ).strip()
 
 
-def _items(value: Any) -> Iterator[dict[str, Any]]:
-    """From a list, or from one list for each severity."""
-    is_by_severity = isinstance(value, dict) and all(isinstance(each, list) for each in value.values())
-    for severity, items in value.items() if is_by_severity else [(None, value)]:
+def _items(value: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    """From a list, or from one group for each severity. Each comes with the name of its group."""
+    has_lists = isinstance(value, dict) and any(isinstance(each, list) for each in value.values())
+    is_grouped = has_lists and {*_SAID, *_FILE, *_LINE, "severity"}.isdisjoint(map(snake_case, value))
+    for group, items in value.items() if is_grouped else [("", value)]:
         for item in listed(items):
             if isinstance(item, dict):
-                yield {"severity": severity} | {snake_case(key): each for key, each in item.items()}
+                yield snake_case(group), {"severity": group} | {snake_case(key): each for key, each in item.items()}
             elif not means_none(str(item)):
-                yield {"severity": severity, "description": item}
+                yield snake_case(group), {"severity": group, "description": item}
 
 
 def _issue(item: dict[str, Any], *, blocking: bool) -> Issue:
@@ -81,8 +85,11 @@ def _issue(item: dict[str, Any], *, blocking: bool) -> Issue:
     place = _PLACE.fullmatch(first(*_FILE).strip("`").replace("\\", "/").removeprefix("./"))
     file, line_in_file = place.groups("") if place else ("", "")
     line = re.search(r"(?<![\d-])[1-9]\d{0,8}", first(*_LINE) or line_in_file)
+    said = first(*_SAID)
+    if said == first("details") and first("title"):  # Details only add to a title.
+        said = f"{first('title')}: {said}"
     return Issue(
-        description=first(*_SAID) or text_of({key: value for key, value in item.items() if value}),
+        description=said or text_of({key: value for key, value in item.items() if value}),
         severity=severity_of(severity, "high" if blocking else "medium"),
         file=None if not file or means_none(file) else file,
         line=int(line[0]) if line else None,

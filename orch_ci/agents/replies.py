@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
@@ -20,7 +20,9 @@ _WRAPPERS = ("review", "verdict")
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _SCORE = re.compile(r"(\d+(?:\.\d+)?)(?: ?(?:/|out of) ?10)?")
 _REFUSAL = re.compile(r"""\bapproved["'*]{0,2}\s?[:=]\s?["']?(false|no)\b""", re.I)  # Valid JSON or not.
-_PART_OF_A_VERDICT = re.compile(r'"(approved|assessment|blocking_?issues)"', re.I)
+_ONLY_IN_A_VERDICT = re.compile(r'"(approved|blocking_?issues)"', re.I)
+_ALSO_IN_A_VERDICT = re.compile(r'"(assessment|score|issues|concerns|blockers)"', re.I)
+_AGAINST = re.compile(r"\W*(reject|den[iy]|fail|block|not\b|(request|need)\w*.changes|changes)", re.I)
 _THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.S)
 _EMPTY_OBJECT = re.compile(r"```\w*\s*\{\}\s*```|^\{\}$", re.M)
 _DONE = re.compile(r"(?<!\w)TASK_COMPLETE(?!\w)")
@@ -67,21 +69,20 @@ def read_reply(text: str, wanted: Collection[str], *, reviews: bool) -> Reply:
     """Raises ``StageError`` for a reply that is empty, an error, or unclear. None of those is an approval."""
     if not (text := spoken(text)):
         raise _unreadable("is empty")
-    found, broken = _objects(text)
-    _refuse_errors(found, wanted)
-    objects = (_in_our_spelling(each.data, wanted, reviews) for each in found)
-    answers = [each for each in objects if each.keys() & {*_OUR_KEYS, *wanted} or _blocking(each, wanted)]
+    written, broken = _objects(text)
+    found = [replace(each, data=_in_our_spelling(each.data, wanted, reviews)) for each in written]
+    _refuse_errors(found, wanted, reviews)
+    answers = [each.data for each in found if _is_answer(each.data, wanted)]
     complete = [answer for answer in answers if answer.keys() >= set(wanted)]
-    # A verdict that is broken, or cut short, must not leave a quoted example as the last word.
+    verdicts = [each for each in found if reviews and _is_verdict(each.data, wanted)]
     for each in broken:
-        if (reviews and _PART_OF_A_VERDICT.search(each.text)) or (not complete and _names(each, wanted)):
+        if (reviews and _may_be_the_verdict(each, verdicts)) or (not complete and _names(each, wanted)):
             raise _unreadable(f"is not valid JSON: {each.why}")
     if not answers and not wanted and not reviews:  # The diff is this agent's answer.
         return Reply({}, shorten(_EMPTY_OBJECT.sub("", text), 300))
     if not answers:
         raise _unreadable("holds no JSON object with what was asked for")
-    verdicts = [answer for answer in answers if reviews and _is_verdict(answer, wanted)]
-    answer = (verdicts or complete or answers)[-1]
+    answer = verdicts[-1].data if verdicts else (complete or answers)[-1]
     verdict = _own_verdict(verdicts, wanted, text) if reviews and (verdicts or not wanted) else None
     outputs = {name: answer[name] for name in (*wanted, *REMARKS) if answer.get(name) is not None}
     if verdict:  # A review's verdict is whatever the stage calls its output.
@@ -122,34 +123,46 @@ def _names(broken: Broken, keys: Collection[str]) -> bool:
     return any(f'"{key}"' in broken.text for key in keys)
 
 
-def _refuse_errors(found: Sequence[Found], wanted: Collection[str]) -> None:
+def _may_be_the_verdict(broken: Broken, verdicts: Sequence[Found]) -> bool:
+    """One that is broken, or cut short, must not leave a quoted example as the last word."""
+    is_last = not verdicts or broken.at > verdicts[-1].at
+    return bool(_ONLY_IN_A_VERDICT.search(broken.text) or (is_last and _ALSO_IN_A_VERDICT.search(broken.text)))
+
+
+def _refuse_errors(found: Sequence[Found], wanted: Collection[str], reviews: bool) -> None:
     """An agent that writes a server quotes its errors. One that is the agent's own has no answer after it."""
-    error = ""
+    error = None
     for each in found:
-        answer, is_answer = each.data, bool(each.data.keys() & {*_OUR_KEYS, *wanted})
-        if each.is_code and not is_answer:
+        data, is_answer = each.data, _is_answer(each.data, wanted)
+        said = text_of(data.get("error") or data.get("result"))
+        if each.is_quoted and not (is_answer or reviews):
             continue
-        said = text_of(answer.get("error") or answer.get("result"))
-        if answer.get("is_error") is True:
-            raise _unreadable(f"reports an error: {shorten(said, 200)}")
-        if answer.get("error") and "error" not in wanted and not means_none(said):
+        if data.get("is_error") is True or (data.get("error") and "error" not in wanted and not means_none(said)):
             error = said
+            if data.get("is_error") is True and not each.is_quoted:
+                break
         elif is_answer:
-            error = ""
-    if error:
+            error = None
+    if error is not None:
         raise _unreadable(f"reports an error: {shorten(error, 200)}")
 
 
 def _in_our_spelling(written: dict[str, Any], wanted: Collection[str], reviews: bool) -> dict[str, Any]:
     """With each key as it was asked for, a plan under its name, and a verdict at the top."""
     asked = {snake_case(name): name for name in wanted}
-    pairs = [(asked.get(snake_case(key), snake_case(key)), value) for key, value in written.items()]
+    pairs = [
+        (key if key in wanted else asked.get(snake_case(key), snake_case(key)), value) for key, value in written.items()
+    ]
     answer = combined(pairs)
     if PLAN in wanted and PLAN not in answer and answer.keys() & {"tasks", "phases"}:
         return {**answer, PLAN: written}
     wrapped = (answer[name] for name in (*_WRAPPERS, *wanted) if reviews and isinstance(answer.get(name), dict))
     inner = (_in_our_spelling(each, (), reviews=False) for each in wrapped)
     return combined([*(pair for each in inner if _is_verdict(each, ()) for pair in each.items()), *pairs])
+
+
+def _is_answer(data: dict[str, Any], wanted: Collection[str]) -> bool:
+    return bool(data.keys() & {*_OUR_KEYS, *wanted} or _blocking(data, wanted))
 
 
 def _is_verdict(answer: dict[str, Any], wanted: Collection[str]) -> bool:
@@ -165,13 +178,19 @@ def _blocking(answer: dict[str, Any], wanted: Collection[str]) -> int:
     return sum(issue.blocking for issue in _issues(answer, wanted))
 
 
-def _own_verdict(answers: list[dict[str, Any]], wanted: Collection[str], text: str) -> Verdict:
+def _own_verdict(verdicts: Sequence[Found], wanted: Collection[str], text: str) -> Verdict:
     """The last is the reviewer's own, if it refuses. An approval after a refusal could be either's quotation."""
-    if not answers:
+    if not verdicts:
         raise _unreadable('has no "approved"')
-    verdict = _verdict(answers[-1], wanted)
-    if verdict.passes and (_REFUSAL.search(text) or not all(_verdict(answer, wanted).passes for answer in answers)):
+    verdict = _verdict(verdicts[-1].data, wanted)
+    if not verdict.passes:
+        return verdict
+    in_a_word = verdicts[-1].data.get("verdict")
+    is_denied = _REFUSAL.search(text) or (isinstance(in_a_word, str) and _AGAINST.match(in_a_word))
+    if is_denied or not all(_verdict(each.data, wanted).passes for each in verdicts):
         raise _unreadable("holds verdicts that disagree")
+    if all(each.is_quoted for each in verdicts):
+        raise _unreadable("only quotes an approval; give the verdict on lines of its own")
     return verdict
 
 

@@ -13,9 +13,14 @@ _KEY = re.compile(rf"^{_NAMES}:(.*(?:\n(?![^\s#-]).*)*)", re.I | re.M)
 _ITEM = re.compile(r"(?:\{[^{}\n]*\}|[^,;\n])+")
 _HEADING = re.compile(r"^(#+) +(.*)|^(\S.*)\n[=-]{3,}$", re.M)
 _LABEL = re.compile(rf"^\**{_NAMES}\**:\**(.*(?:\n+[ \t]*[-*] .*)*)", re.I | re.M)
-_NOT_THEIRS = re.compile(r"\b(?:never|not|don['’]t|except|avoid)\b(?:.*:(?:\s*\n[ \t]*[-*] .*)+|.*)", re.I)
+_NOT_THEIRS = re.compile(
+    r"(?<![\w/.-])(?:never|not|don['’]t|except|avoid)(?![\w/-])(?:.*:(?:\s*\n[ \t]*[-*] .*)+|.*)", re.I
+)
 _ELSEWHERE = re.compile(r"\b(?:out|outside|not|never|don['’]t|exclu\w+)\b", re.I)
-_NAMED = re.compile(r"`([^`\s]*[/*.][^`\s]*)`|^[ \t]*(?:(?:[-*+]|\d+\.) +)?([^`\s]*[/*][^`\s]*)(?!\S)", re.M)
+# A path in backticks, as in "owns `api/`", or one that opens a line or an item, as in "- api/**".
+_NAMED = re.compile(
+    r"`(?=[^`\s]*?[/*.])([^`\s]{1,300})`|^[ \t]*(?:(?:[-*+]|\d+\.) +)?(?=[^`\s]*?[/*])([^`\s]{1,300})(?!\S)", re.M
+)
 _AROUND = "[]\"'`\u201c\u201d\u2018\u2019"
 _BOLD = re.compile(r"(?<!\S)\*\*(\w[^*\n]*)\*\*(?!/)")
 

@@ -18,8 +18,16 @@ _FUNCTIONS = ("touched", "len")
 _COMPLEXITIES = ("low", "medium", "high")
 _LONGEST = 1000
 _SOURCE = "<orch-ci expression>"
-# A word as no sentence has it: with an underscore, called, indexed, compared with =, or searched for quoted text.
-_WORD_AS_CODE = r"""\b(?=\w*_)(\w+)|\b(\w+)(?=[(\[]|\s*[!=]?=)|['"] (?:not )?in (\w+)"""
+# A word as no sentence has it.
+_WORD_AS_CODE = "|".join(
+    [
+        r"\b(?=\w*_)(\w+)",  # task_typ
+        r"\b(\w+)(?=[(\[]|\s*[!=]?=| (?:not )?in [(\[])",  # touchd(, tag[, complexty ==, complexity in [
+        r"""['"] (?:not )?in (\w+)""",  # 'ciso' in agent
+        r"^(\w+) ?[<>]=? ?\w+$",  # complexity > low
+    ]
+)
+_LOOKUP_COMPARED = re.compile(r"\w+(\.[\w-]+){2,} ?[<>!=]")  # As in outputs.cover.percent >= 80.
 _ALLOWED = (
     *(ast.Expression, ast.Constant, ast.Name, ast.Load, ast.List, ast.Tuple, ast.Subscript, ast.Attribute),
     *(ast.Call, ast.BoolOp, ast.boolop, ast.UnaryOp, ast.Not, ast.USub, ast.Compare, ast.cmpop),
@@ -71,12 +79,25 @@ def is_prose(text: str) -> bool:
         parse_expression(text)
     except ExpressionError:
         words = ("".join(groups) for groups in re.findall(_WORD_AS_CODE, text[:_LONGEST]))
-        return bool(text.strip()) and not any(did_you_mean(word, NAMES + _FUNCTIONS, likeness=0.8) for word in words)
+        is_code = any(did_you_mean(word, NAMES + _FUNCTIONS, likeness=0.8) for word in words)
+        return bool(text.strip()) and not is_code and not _LOOKUP_COMPARED.match(text)
     return False
 
 
 def names_in(text: str) -> set[str]:
     return {node.id for node in ast.walk(parse_expression(text)) if isinstance(node, ast.Name)}
+
+
+def task_types_in(text: str) -> list[str]:
+    """The texts that ``task_type`` is compared with."""
+    return [
+        each.value
+        for node in ast.walk(parse_expression(text))
+        if isinstance(node, ast.Compare) and isinstance(node.left, ast.Name) and node.left.id == "task_type"
+        for side in node.comparators
+        for each in (side.elts if isinstance(side, ast.List | ast.Tuple) else [side])
+        if isinstance(each, ast.Constant) and isinstance(each.value, str)
+    ]
 
 
 def holds(text: str, names: Mapping[str, Any], touched: Callable[[str], bool]) -> bool:

@@ -49,6 +49,7 @@ def open_project(
             settings = with_trusted_programs(settings, repository, commit, trusted)
 
         def share(project: Project) -> Store:
+            """On first use of the store, so that a command which needs none pushes nothing at the end."""
             from orch_ci.engine.upkeep.sharing import shared_store
 
             return opened.enter_context(shared_store(project, warn))

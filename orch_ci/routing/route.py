@@ -66,6 +66,7 @@ class Demands:
     # Pipelines that an author's own words steered the change away from. What they check is still checked.
     owed_pipelines: tuple[str | None, ...] = ()
     owed_natures: tuple[Nature, ...] = ()  # A condition that would have held there still holds.
+    nothing_to_check: bool = False
 
 
 @dataclass(frozen=True)

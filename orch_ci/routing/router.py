@@ -41,7 +41,7 @@ def decide(work: Work, configuration: Rules, fingerprint: str) -> Decision:
     detected = classification.detected
     rules = [rule for rule in table.compound_rules if detected.keys() >= set(rule.types)]
     choice, rule = _by_types(next(iter(detected), UNKNOWN), rules, configuration)
-    if work.is_empty_range:
+    if work.is_deletion:
         choice = replace(choice, pipeline=None)
     owed = _owed_by_paths(work, choice, classifier, configuration)
 
@@ -69,7 +69,7 @@ def decide(work: Work, configuration: Rules, fingerprint: str) -> Decision:
     query = routed_query(title, choice.type, work.request, work.overrides.skill, configuration.skills)
     skill = choose_skill(replace(query, labels=query.labels or work.proposal.labels), configuration.skills)
     reason = _reason([leading, *detected.values()], mentioned, classification.breaking, table)
-    if work.is_empty_range and not named:
+    if is_moot := work.is_deletion and not named:
         reason = "there is nothing to check"
     route = Route(
         task_id=make_task_id(fingerprint, make_slug(title)),
@@ -92,7 +92,7 @@ def decide(work: Work, configuration: Rules, fingerprint: str) -> Decision:
     approvers = _unique(filter(None, (each.require_named_approval for each in rules)))
     owed_pipelines = tuple(dict.fromkeys(each.pipeline for each in owed if each.pipeline != choice.pipeline))
     natures = tuple(dict.fromkeys(Nature(each.type, each.complexity, each.requires_plan) for each in owed))
-    demands = Demands(always, mentioned, approvers, owed_pipelines, natures)
+    demands = Demands(always, mentioned, approvers, owed_pipelines, natures, is_moot)
     return Decision(route, demands, classification.evidence, skill)
 
 

@@ -28,15 +28,12 @@ class Work:
     request: Request | None = None
     overrides: Overrides = Overrides()
     proposal: Proposal = Proposal()  # Of the pull request that the change is.
+    is_deletion: bool = False  # A push that deleted its branch, and so has nothing to check.
     widened: str = ""  # Why the change is not simply the CI event's own.
 
     @property
     def paths(self) -> tuple[str, ...]:
         return self.request.files if self.request else self.change.paths
-
-    @property
-    def is_empty_range(self) -> bool:
-        return not (self.request or self.change.files or self.change.commits) and self.change.head == self.change.base
 
     def fingerprint(self, *context: object) -> str:
         """The same for the same work in the same context, on any machine."""

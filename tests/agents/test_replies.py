@@ -32,6 +32,9 @@ def verdict(text):
         ('\x1b[1m{\x1b[34m"approved"\x1b[0m:\xa0true}', True, None),
         (f"<think>Perhaps {NO}?</think>{YES}", True, 9),
         (f'{{"review": {NO}}}', False, 3),
+        (f"Mine:\n`{YES}`", True, 9),
+        (f'The template has {{"assessment": value}} in it. {YES}', True, 9),
+        ('{"approved": true, "verdict": "Approve, with no blocking issue"}', True, None),
         (f'It answers {{"error": "gone"}}, or `{{"is_error": true}}`. {YES}', True, 9),
     ],
 )
@@ -57,6 +60,12 @@ def test_a_reviewers_own_verdict(text, passes, score):
         f'{YES} is the form. {{"assessment": "It says "hi"", "blocking_issues": ["RCE"]}}',
         f'{YES}\n{{"error": "cut off"}}',
         f"<think>{YES}",
+        f'{YES} is the form. {{"score": 2, "issues": [{{"severity": "blocking", ',
+        '{"review": {"approved": true, "is_error": true}}',
+        '{"review": {"approved": true, "error": "could not read the diff"}}',
+        f'The fixture has {YES}. My result: `{{"error": "could not read the diff"}}`',
+        f"I would have answered `{YES}` but I could not read the diff.",
+        f'{{"review": {YES}, "verdict": "Request changes"}}',
         '{"a":' * 100_000,
     ],
     ids=lambda text: text[:30],
@@ -97,6 +106,24 @@ def test_a_refusal_inside_a_declared_output_is_the_verdict():
 def test_an_issue_as_reviewers_write_it(written):
     reply = read_reply(json.dumps({"approved": True, "issues": [written, "None"]}), (), reviews=True)
     assert reply.issues == (Issue("Leak", "high", "src/a.py", 12),)
+
+
+def test_an_issue_that_is_given_twice_keeps_its_worst_severity_and_each_place():
+    leak = {"title": "Leak", "details": "see above", "file": "a.py", "line": 1}
+    answer = {
+        "blocking_issues": [leak],
+        "issues": [leak | {"line": 50, "severity": each} for each in ("critical", "low")],
+    }
+    issues = read_reply(json.dumps(answer), (), reviews=True).issues
+    assert [(each.description, each.line, each.severity) for each in issues] == [
+        ("Leak: see above", 1, "high"),
+        ("Leak: see above", 50, "critical"),
+    ]
+
+
+def test_outputs_whose_names_differ_only_in_spelling_stay_apart():
+    given = {"userId": 1, "user_id": 2}
+    assert read_reply(json.dumps(given), list(given), reviews=False).outputs == given
 
 
 PIECES = [YES, "{", "}", '"', "```", "`", "\\", "[", ":", ",", "\n", '{"x": ', "\\ud800", "//", "/*", "*/", "<think>"]
@@ -158,6 +185,8 @@ def test_mending_a_slip_changes_no_text(risks):
         ({"blocking_issues": "No blocking issues found."}, 0),
         ({"blocking_issues": "No check of the owner."}, 1),
         ({"Issues": {"blocking": ["RCE"], "minor": ["A typo"]}}, 1),
+        ({"issues": {"blocking": [{"description": "RCE", "severity": "critical"}], "minor": []}}, 1),
+        ({"issues": {"blockers": ["RCE"], "minor": None, "non_blocking": "none"}}, 1),
         ({"review": {"blocking_issues": ["RCE"]}, "blocking_issues": "None"}, 1),
     ],
 )

@@ -61,3 +61,7 @@ def test_the_first_role_file_with_a_text_serves(tmp_path):
         assert instructions.role("ciso") == f"Text {number}"
         file.write_text("---\nmodel: haiku\n---\n")
     assert instructions.role("ciso").startswith("You look for ways")
+
+
+def test_a_word_of_denial_in_a_path_denies_nothing():
+    assert read_scope("## Scope\n- not-found/**\n- `src/avoid/**`\n\nNever `db/`.") == ("not-found/**", "src/avoid/**")

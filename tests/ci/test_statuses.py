@@ -1,4 +1,5 @@
 import re
+import time
 
 import pytest
 
@@ -58,8 +59,31 @@ def test_what_was_earned_against_another_base_does_not_count(shop, github, jobs,
     jobs.step(shop.say("/orch override Only for the release"))
     asked = opened if later == "event" else shop.say("/orch run")
     late = jobs.work(asked)
-    edited, before = shop.change_base("main"), len(github.statuses[shop.head])
+    edited = shop.change_base("main")
     jobs.publish(asked, late)
-    assert ("No result yet" in github.comment(1), len(github.statuses[shop.head])) == (True, before)
+    assert ("No result yet" in github.comment(1), shop.status[0]) == (True, "pending")
     jobs.step(edited, exits=1)
     assert (shop.status[0], read_ledger(github.comment(1)).spent()) == ("failure", 3)
+
+
+def test_an_override_for_the_old_base_is_not_applied_to_the_new(shop, github, jobs):
+    shop.origin.git("branch", "release")
+    jobs.step(shop.open_pull(BUGGY, base="release"), exits=1)
+    said = shop.say(f"/orch override {shop.head[:7]} Only for the release")
+    shop.change_base("main")
+    time.sleep(1)  # GitHub's times are in whole seconds.
+    jobs.step(said)
+    assert (shop.status[0], "The base is now main" in github.comment(1)) == ("pending", True)
+
+
+def test_a_narrower_pass_does_not_stand_in_for_a_result_that_a_new_base_has_voided(shop, github, jobs):
+    shop.on_main(IMPLEMENT, {"id": "markers", "check": "conflict-markers"})
+    shop.origin.git("branch", "release")
+    shop.open_pull({"src/other.py": "<" * 7 + " ours\n"}, base="release")
+    first = shop.head
+    jobs.step(shop.push({"src/more.py": ""}), exits=1)
+    shop.change_base("main")
+    shop.origin.git("branch", "stacked", first)
+    narrower = github.pull(github.open_pull("fix: greet", "work", base="stacked"))
+    jobs.step(Event("pull_request", {"action": "opened", "pull_request": narrower}, shop.head))
+    assert shop.status[0] == "pending"

@@ -230,3 +230,10 @@ def test_bad_configuration_stops_a_run_before_anything_happens(repo):
     assert repo.error("run", "--pipeline", "own", exits=6).startswith("configurations/pipelines/own.yml:6:5: error[")
     assert list(repo.notes.iterdir()) == []
     assert repo.git("branch", "--list", "orch-ci/*") == ""
+
+
+def test_a_misspelt_task_type_in_a_condition_is_a_warning(repo):
+    repo.pipeline({"id": "a", "run": "true", "condition": "task_type in ['feature', 'bugfix', 'unknown', 'payroll']"})
+    (problem,) = repo.json("validate")["problems"]
+    assert (problem["rule"], problem["severity"]) == ("unknown-task-type", "warning")
+    assert 'did you mean "bug_fix"' in problem["message"]

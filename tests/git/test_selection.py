@@ -151,3 +151,8 @@ def test_a_hooks_variables_do_not_reach_another_repository(repo, tmp_path):
     assert repo.run(env=hook)["paths"] == ["src/app.py"]
     assert paths(repo, "--staged", env=hook) == []
     assert other.git("branch", "--list", "orch-ci/*") == ""
+
+
+def test_an_empty_range_is_no_way_round_the_tests(repo):
+    repo.configure(commands={"test": "false"})
+    assert "the change touches no file" in repo.run("--range", "HEAD..HEAD~1", exits=1)["warnings"]

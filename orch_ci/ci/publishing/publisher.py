@@ -61,7 +61,7 @@ class Publisher:
         self.notes += [note.error] if entry and note.error else []
         is_known = self._recall()
         head, base = self._standing(entry.head) if entry else (assignment.head, assignment.base)
-        self._ledger = self._ledger.against(base)
+        self._ledger = self._ledger.against(base, this_second())
         if entry:
             entry = entry if base == (note.base or assignment.base) else replace(entry, head="")
             self._enter(entry, head)
@@ -69,6 +69,8 @@ class Publisher:
             self._answer(assignment.command)
         if entry and entry.head != head:  # A later push, or another base, has made it old news.
             self._comment(None, head, is_known, keep=True)
+            if self._ledger.awaits_new_result(head):
+                self._mark(None, head)
         else:
             self._comment(task, head, is_known, keep=not entry)
             self._mark(task, head)
@@ -215,7 +217,7 @@ class Publisher:
     def _mark(self, task: TaskResult | None, head: str) -> None:
         wanted, pull = self.project.settings.github, self.opened or self.assignment.pull
         commit = task.head if task and self.opened else head
-        if commit and self.verdict and self.verdict.kind != "unknown":
+        if commit and self.verdict and (self.verdict.kind != "unknown" or self._ledger.awaits_new_result(commit)):
             with self._attempt():
                 self._set_status(commit, self.verdict, pull, task)
         if task and pull and wanted.labels:

@@ -21,7 +21,8 @@ def shared_verdict(github: GitHub, pull: Pull, commit: str, verdict: Verdict) ->
     """A pass gives way to another pull request at the same commit, whose base may leave more to check."""
     for other in github.open_pulls() if verdict.state == "success" and verdict.enforced else ():
         if other.head.sha == commit and other.base.ref != pull.base.ref:
-            its = judge(commit, ledger_of(github, other.number).against(other.base.ref), enforce=True)
-            if its.kind != "unknown" and its.state != "success":
+            ledger = ledger_of(github, other.number).against(other.base.ref)
+            its = judge(commit, ledger, enforce=True)
+            if its.state != "success" and (its.kind != "unknown" or ledger.awaits_new_result(commit)):
                 return Verdict(its.kind, its.state, f"In #{other.number}, at the same commit. {its.headline}")
     return verdict

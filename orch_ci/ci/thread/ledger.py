@@ -53,12 +53,18 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
     override: Waiver | None = None
     approval: Waiver | None = None
     base: str = ""  # The branch that the pull request was for, when all this was said.
+    base_since: str = ""  # When we learned that it had another than before.
 
-    def against(self, base: str) -> "Ledger":
+    def against(self, base: str, now: str = "") -> "Ledger":
         """Another base has other rules and leaves other commits to check, so then only the costs still count."""
         if self.base in ("", base):
             return replace(self, base=base)
-        return Ledger(tuple(replace(each, head="") for each in self.entries), self.forgotten_cost_usd, base=base)
+        void = tuple(replace(each, head="") for each in self.entries)
+        return Ledger(void, self.forgotten_cost_usd, base=base, base_since=now)
+
+    def awaits_new_result(self, head: str) -> bool:
+        """Whether a pull request's results have been voided by a new base, and this commit has none since."""
+        return bool(head) and not self.latest(head) and any(not entry.head for entry in self.entries)
 
     def latest(self, head: str) -> Entry | None:
         return next((entry for entry in reversed(self.entries) if entry.head == head), None)
@@ -82,6 +88,10 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
         return [entry.head for entry in self.entries if "" < entry.at <= command.at][-1:] == [head]
 
     def require_seen(self, head: str, command: Command) -> None:
+        if command.at < self.base_since:
+            raise DeclinedError(
+                f"The base is now {self.base}, and may not have been then. If you mean it, say it again."
+            )
         if not self.was_seen(head, command):
             raise DeclinedError(
                 f"The pull request is now at {head[:7]}, which may not be the commit that you saw. "

@@ -74,6 +74,8 @@ def route_order(
 def route_work(project: Project, work: Work, options: Options, *context: object) -> Routed:
     if (occasion := project.terms.occasion) and not work.request and work.change.head == occasion.head:
         work = replace(work, proposal=occasion.proposal)
+    if occasion and occasion.kind == "deletion" and not work.request and work.change.head == work.change.base:
+        work = replace(work, is_deletion=True)
     flags = (options.backend, options.fix, options.strict)  # Not the mode: a person may take over from afk.
     fingerprint = work.fingerprint(project.configuration.digest, flags, __version__, workflow_run(), *context)
     decision = decide(work, project.configuration, fingerprint)

@@ -53,8 +53,8 @@ class Readiness:
         sent_back = any(task.stages[name].feedback_from for name in self.course.instances_of(stage.id) or [stage.id])
         if stage.id in self.course.done_by_author and not sent_back:
             return skip(ALREADY_MADE)
-        if task.definition.has_nothing_to_check:
-            return skip("the range is empty")
+        if task.definition.demands.nothing_to_check:
+            return skip("there is nothing to check")
         try:
             if facts and stage.condition is not None and not self._is_called_for(stage, task, facts):
                 return skip(f"{UNCALLED_FOR} {stage.condition}")

@@ -97,11 +97,6 @@ class Definition:
     error_context: str = ""
 
     @property
-    def has_nothing_to_check(self) -> bool:
-        """An empty range, unless a pipeline was asked for by name."""
-        return self.base == self.head and not (self.request or self.route.pipeline or self.subtasks)
-
-    @property
     def id(self) -> str:
         return self.route.task_id
 
