@@ -1,5 +1,6 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import click
@@ -7,13 +8,10 @@ import msgspec
 
 from orch_ci.cli import completion
 from orch_ci.cli.options import common_options
-from orch_ci.config.validation import valid_configuration
 from orch_ci.errors import InvalidInputError
 from orch_ci.git.change import Commit, commits_of
 from orch_ci.git.log import list_log
 from orch_ci.git.repository import Repository
-from orch_ci.routing.bulk import commit_classifier
-from orch_ci.routing.model.rows import read_commit_rows
 from orch_ci.system.forks import share_out
 
 _ROWS_AT_ONCE = 20_000  # Enough to repay a fork, which starts with nothing remembered.
@@ -32,18 +30,24 @@ def command(log: str | None, jsonl: str | None, config: Path | None, output: str
     """
     if bool(log) == bool(jsonl):
         raise click.UsageError("Give either --log RANGE or --jsonl FILE.")
-    classify = commit_classifier(valid_configuration(Path.cwd(), config))
-
-    def answers(commits: Sequence[Commit]) -> bytes:
-        return msgspec.json.Encoder().encode_lines(classify(commits))
-
     try:
-        sys.stdout.buffer.writelines(_of_log(log, answers) if log else _of_rows(jsonl or "", answers))
+        sys.stdout.buffer.writelines(_of_log(log, config) if log else _of_rows(jsonl or "", config))
     finally:
         sys.stdout.buffer.flush()
 
 
-def _of_rows(file: str, answers: Callable[[Sequence[Commit]], bytes]) -> Iterator[bytes]:
+def _answerer(config: Path | None) -> Callable[[Sequence[Commit]], bytes]:
+    from orch_ci.config.validation import valid_configuration
+    from orch_ci.routing.bulk import commit_classifier
+
+    classify = commit_classifier(valid_configuration(Path.cwd(), config))
+    return lambda commits: msgspec.json.Encoder().encode_lines(classify(commits))
+
+
+def _of_rows(file: str, config: Path | None) -> Iterator[bytes]:
+    from orch_ci.routing.model.rows import read_commit_rows
+
+    answers = _answerer(config)
     unanswered: list[Commit] = []
     try:
         for commit in read_commit_rows(file):
@@ -57,6 +61,9 @@ def _of_rows(file: str, answers: Callable[[Sequence[Commit]], bytes]) -> Iterato
     yield from share_out(answers, unanswered)
 
 
-def _of_log(revisions: str, answers: Callable[[Sequence[Commit]], bytes]) -> Iterator[bytes]:
+def _of_log(revisions: str, config: Path | None) -> Iterator[bytes]:
     repository = Repository.find(Path.cwd())
-    return share_out(lambda ids: answers(list(commits_of(repository, b"".join(ids)))), list_log(repository, revisions))
+    with ThreadPoolExecutor(1) as aside:  # Git walks the history while the classifier is imported and loaded.
+        listed = aside.submit(list_log, repository, revisions)
+        answers = _answerer(config)
+    return share_out(lambda ids: answers(list(commits_of(repository, b"".join(ids)))), listed.result())
