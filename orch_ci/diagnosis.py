@@ -1,6 +1,7 @@
 """What is configured here, what is found and what is missing. No agent is started, and nothing is spent."""
 
 import re
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from orch_ci.wording import count, series
 
 State = Literal["ok", "off", "warning", "missing", "invalid"]
 _OLDEST_GIT = (2, 32)
+_OF_THE_SHELL = ("case", "cd", "command", "eval", "exec", "exit", "export", "for", "if", "set", "source", "while")
 _BUILDER = "senior-dev"  # A role that every request needs, and that edits.
 
 
@@ -99,10 +101,23 @@ def _configuration(project: Project) -> Item:
 
 def _tests(project: Project) -> Item:
     if command := project.settings.commands.test:
+        # A setup may install what the tests need, so then it is its own program that must be there.
+        if program := _absent_program(project.settings.commands.setup or command, project.repository.root):
+            return Item(
+                "tests", "warning", f"{command}; {program} is not installed", "Install it, or edit orch-ci.yml."
+            )
         return Item("tests", "ok", command)
     ecosystem = detect_ecosystem(project.repository.root)
     likely = f"; it is likely to be: {ecosystem.commands['test']}" if ecosystem else "."
     return Item("tests", "warning", "no command, so none are run", f"Set commands.test in orch-ci.yml{likely}")
+
+
+def _absent_program(command: str, root: Path) -> str | None:
+    """The one that it starts with, where that is a plain name."""
+    named = re.match(r"\s*(\w[\w.+-]*)(?!\S)", command)
+    if not named or named[1] in _OF_THE_SHELL or shutil.which(named[1]) or (root / ".venv/bin" / named[1]).exists():
+        return None
+    return named[1]
 
 
 def _record(project: Project) -> Item:

@@ -71,3 +71,16 @@ def test_in_a_folder_it_looks_at_each_repository(repo, tmp_path):
     tests = [(item["repository"], item["state"]) for item in items if item["name"] in ("git", "tests")]
     assert tests == [(None, "ok"), ("shop", "warning"), ("web", "ok")]
     assert Repo(tmp_path).cli("doctor", exits=5).stdout.endswith("To put right: record in web.\n")
+
+
+@pytest.mark.parametrize(
+    ("commands", "state"),
+    [
+        ({"test": "uv run pytest"}, "warning"),
+        ({"test": "cd web && npm test"}, "ok"),
+        ({"test": "pytest", "setup": "git submodule update"}, "ok"),
+    ],
+)
+def test_a_test_command_whose_program_is_not_installed(repo, programs, commands, state):
+    repo.configure(commands=commands)
+    assert doctor(repo)["tests"]["state"] == state
