@@ -39,7 +39,8 @@ def locked(folder: Path, on_wait: Callable[[], None] = lambda: None, *, shared: 
     require_posix()
     import fcntl
 
-    kind, descriptor = fcntl.LOCK_SH if shared else fcntl.LOCK_EX, os.open(folder, os.O_RDONLY)
+    kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)  # Opening a FIFO would wait for ever.
     try:
         try:
             fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
