@@ -11,6 +11,7 @@ from orch_ci.config.globs import Globs
 from orch_ci.engine.stages.attempt import Attempt
 from orch_ci.engine.stages.private_copy import PrivateCopy
 from orch_ci.system.archives import BLOCK_BYTES, unpacked_blocks
+from orch_ci.system.environment import asked_for
 from orch_ci.system.file_trees import changed_since, remove_tree
 from orch_ci.system.masking import Masker
 
@@ -41,23 +42,42 @@ def keep_artifacts(attempt: Attempt, copy: PrivateCopy) -> Leaks:
     if not attempt.project.held_secrets:
         return Leaks()
     masker, files = Masker(attempt.project.held_secrets), sorted(filter(Path.is_file, folder.rglob("*")))
-    masked, withheld = [], []
+    masked, withheld, unsearchable = [], [], []
     for file in files:
-        if not _holds_secret(file, masker):
-            continue
-        if _mask(file, masker):
-            masked.append(file.relative_to(folder).as_posix())
-        else:
-            withheld.append(file.relative_to(folder).as_posix())
+        name, holds_secret = file.relative_to(folder).as_posix(), _holds_secret(file, masker)
+        if holds_secret and _mask(file, masker):
+            masked.append(name)
+        elif holds_secret:
+            withheld.append(name)
             file.unlink()
+        elif holds_secret is None and _could_reach_a_secret(attempt, masker):
+            unsearchable.append(name)
+            file.unlink()
+    attempt.unsearchable_artifacts = tuple(unsearchable)
     return Leaks(tuple(masked), tuple(withheld))
 
 
-def _holds_secret(file: Path, masker: Masker) -> bool:
-    """Search by value only: built code may well have a secret's form. Dropping NULs makes UTF-16 searchable."""
+def _could_reach_a_secret(attempt: Attempt, masker: Masker) -> bool:
+    """Say whether the command was unconfined, or it or a stage that built for it was given one of the secrets."""
+    pipeline, stage = attempt.graph.pipeline, attempt.stage
+    stages = [stage, *(pipeline.by_id[name] for name in pipeline.ancestors[stage.id])]
+    given = {**attempt.project.environment, **asked_for(name for each in stages for name in each.env)}
+    return not attempt.last_sandbox or any(map(masker.holds_value, given.values()))
+
+
+def _holds_secret(file: Path, masker: Masker) -> bool | None:
+    """Return None if no secret was found, and a part of the file could not be searched.
+
+    Search by value only: built code may well have a secret's form. Dropping NULs makes UTF-16 searchable.
+    """
+    is_whole = True
     with file.open("rb") as content:
-        texts = (block.replace(b"\0", b"").decode(errors="surrogateescape") for block in unpacked_blocks(content))
-        return any(map(masker.holds_value, texts))
+        for block in unpacked_blocks(content):
+            if block is None:
+                is_whole = False
+            elif masker.holds_value(block.replace(b"\0", b"").decode(errors="surrogateescape")):
+                return True
+    return False if is_whole else None
 
 
 def _mask(file: Path, masker: Masker) -> bool:

@@ -6,6 +6,7 @@ from venv import EnvBuilder
 
 import pytest
 
+from orch_ci.engine.confinement import can_confine
 from tests.support.lfs import track_in_lfs
 from tests.support.repo import Repo, stage
 
@@ -267,8 +268,23 @@ with zipfile.ZipFile("out/zip", "w", zipfile.ZIP_DEFLATED) as archive:
     repo.commit("Pack", {"pack.py": pack})
     repo.pipeline({"id": "test", "run": f"{sys.executable} pack.py", "artifacts": ["out/"]})
     warning = stage(repo.run_own("--artifacts", tmp_path / "kept"), "test")["warning"]
-    assert sorted(file.name for file in (tmp_path / "kept/out").iterdir()) == ["clean.gz", "cut.gz"]
-    assert warning == "a secret is in the artifact out/bz2, out/gz, out/raw and 3 more, so it is not kept"
+    assert sorted(file.name for file in (tmp_path / "kept/out").iterdir()) == ["clean.gz"]
+    assert warning.startswith("a secret is in the artifact out/bz2, out/gz, out/raw and 3 more, so it is not kept")
+
+
+@pytest.mark.skipif(not can_confine(), reason="An unconfined command can reach every secret.")
+def test_an_artifact_that_cannot_be_searched_is_kept_only_if_no_secret_was_within_reach(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "Tr0ub4dorXq9")
+
+    def packs(name, **keys):
+        return {"id": name, "run": rf"printf '\050\265\057\375' > {name}.zst", "artifacts": [f"{name}.zst"], **keys}
+
+    repo.pipeline(packs("without"), packs("given", env=["GITHUB_TOKEN"]), packs("later"))
+    task = repo.run_own("--artifacts", tmp_path / "kept")
+    assert [file.name for file in (tmp_path / "kept").iterdir()] == ["without.zst"]
+    assert "given.zst cannot be searched for the run's secrets, so it is not kept" in stage(task, "given")["warning"]
+    repo.configure(sandbox="off")
+    assert "not kept" in stage(repo.run_own(), "without")["warning"]
 
 
 def test_a_task_that_is_reused_still_gives_its_artifacts(repo, tmp_path):
