@@ -1,8 +1,8 @@
 """Sum up the machine-made files in the diff that an agent is given, in place of their lines."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from orch_ci.engine.reviews.machine_made import MachineMade, looks_like_code
@@ -11,14 +11,14 @@ from orch_ci.routing.reason import Reason
 from orch_ci.wording import count, series
 
 _HOST = re.compile(rb"://(?:[^/@\s]{1,200}@)?([\w.-]{1,100})")
-_MOST_BYTES_BY_HAND = 16_000  # Of all the edits to one kind of file.
+_MOST_BYTES_SHOWN = 100_000  # Of all the edits to vendored, minified and generated files.
 _LINES_AROUND_DANGER = 5
 _LONGEST_LINE_SHOWN = 1000
 
 
 def sum_up(diff: Path, kinds: Mapping[str, MachineMade], reasons: Sequence[Reason] = ()) -> dict[str, MachineMade]:
     """Rewrite the diff, and return the files that it now only sums up. ``reasons`` are the route's."""
-    summed_up = _made_by_a_tool(diff, kinds) if kinds else {}
+    summed_up = files_to_sum_up(_sizes(diff, kinds), kinds) if kinds else {}
     if not summed_up:
         return {}
     shorter = diff.with_suffix(".shorter")
@@ -34,16 +34,20 @@ def sum_up(diff: Path, kinds: Mapping[str, MachineMade], reasons: Sequence[Reaso
     return summed_up
 
 
-def _made_by_a_tool(diff: Path, kinds: Mapping[str, MachineMade]) -> dict[str, MachineMade]:
-    """Anyone can write in such a file. Only a large edit, or a lock file beside it, suggests that a tool did."""
-    edited, sizes = {}, Counter[MachineMade]()
+def files_to_sum_up(sizes: Mapping[str, int], kinds: Mapping[str, MachineMade]) -> dict[str, MachineMade]:
+    """Return the lock files, and the largest other edits until the rest are cheap to read. Anyone can write in them."""
+    code = sorted((path for path in sizes if kinds[path] is not MachineMade.LOCK_FILE), key=sizes.__getitem__)
+    totals = accumulate(sizes[path] for path in code)
+    shown = {path for path, total in zip(code, totals, strict=True) if total <= _MOST_BYTES_SHOWN}
+    return {path: kinds[path] for path in sizes if path not in shown}
+
+
+def _sizes(diff: Path, kinds: Mapping[str, MachineMade]) -> dict[str, int]:
+    sizes: dict[str, int] = {}
     for file in patched_files(diff):
         if file.path in kinds and file.old_path in kinds:  # Code that moves among them is shown.
-            edited[file.path] = kinds[file.path]
-            sizes[kinds[file.path]] += sum(map(len, file.hunks))
-    if MachineMade.LOCK_FILE in edited.values():
-        return edited
-    return {path: kind for path, kind in edited.items() if sizes[kind] > _MOST_BYTES_BY_HAND}
+            sizes[file.path] = len(file.header) + sum(map(len, file.hunks))
+    return sizes
 
 
 def _summary(file: PatchedFile, kind: MachineMade, dangers: Collection[int]) -> bytes:

@@ -8,6 +8,7 @@ from pathlib import Path
 from orch_ci.agents.prices import Tokens, cost_of
 from orch_ci.agents.roles import RoleBackends
 from orch_ci.config.models.settings import BackendSettings, Prices, Settings
+from orch_ci.engine.reviews.diff_summary import files_to_sum_up
 from orch_ci.engine.reviews.machine_made import machine_made
 from orch_ci.git.past_changes import PastChange
 from orch_ci.git.repository import Repository
@@ -25,7 +26,8 @@ def diff_size(repository: Repository, past: PastChange) -> int:
     sizes = {file.path: len(file.text) for file in past.diff.files}
     if sum(sizes.values()) > _SMALL_DIFF_CHARACTERS:
         read = [file for file in past.change.files if file.path in sizes]
-        for path in machine_made(repository, past.change.base, read):
+        kinds = machine_made(repository, past.change.base, read)
+        for path in files_to_sum_up({path: sizes[path] for path in kinds}, kinds):
             del sizes[path]
     return sum(sizes.values())
 

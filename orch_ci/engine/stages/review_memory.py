@@ -6,8 +6,10 @@ from typing import Any
 from orch_ci.agents.replies import FIXED
 from orch_ci.engine.reviews.diff_summary import sum_up
 from orch_ci.engine.reviews.finding_states import are_dismissed, carry_over, recognise
+from orch_ci.engine.reviews.machine_made import MachineMade
 from orch_ci.engine.reviews.memory import Memory
 from orch_ci.engine.stages.attempt import Attempt, Outcome
+from orch_ci.engine.stages.unshown_files import shows_more_than
 from orch_ci.git.patch import write_patch
 from orch_ci.outcomes import Finding, Judgement
 from orch_ci.values import replace
@@ -23,9 +25,12 @@ def write_new_changes(attempt: Attempt, whole: Path) -> Path | None:
     own_template = attempt.project.instructions.template(_TASK_TEMPLATE)
     if not (attempt.memory and attempt.memory.since) or (own_template and "whole_diff" not in own_template):
         return None
+    if attempt.memory.last and shows_more_than(attempt, attempt.memory.last):
+        return None
     file = whole.with_name("new-changes.diff")
     write_patch(attempt.project.repository, attempt.memory.since, attempt.task.tip, file, _CONTEXT_LINES)
-    sum_up(file, attempt.machine_made, attempt.task.definition.route.reasons)
+    lock_files = {path: kind for path, kind in attempt.machine_made.items() if kind is MachineMade.LOCK_FILE}
+    sum_up(file, {**lock_files, **attempt.summed_up}, attempt.task.definition.route.reasons)
     if 0 < file.stat().st_size < whole.stat().st_size:
         return file
     file.unlink()

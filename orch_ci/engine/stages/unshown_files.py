@@ -2,8 +2,11 @@
 
 from enum import Enum
 
+from orch_ci.agents.review_issues import as_list
+from orch_ci.engine.reviews.machine_made import MachineMade
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.git.readable_text import Unreadable, name_unread
+from orch_ci.outcomes import Judgement
 from orch_ci.values import replace
 from orch_ci.wording import clauses
 
@@ -16,14 +19,20 @@ def unshown_note(attempt: Attempt) -> str:
 
 
 def with_unshown(attempt: Attempt, outcome: Outcome) -> Outcome:
-    """Add the files to a reviewer's outputs. One that could not be read, and may be text, also brings a warning."""
+    """Add the files to a reviewer's outputs. One that may hold code that nobody has read also brings a warning."""
     left_out = _left_out(attempt)
     if not left_out:
         return replace(outcome, outputs={name: each for name, each in outcome.outputs.items() if name != NOT_SHOWN})
     outcome = replace(outcome, outputs={**outcome.outputs, NOT_SHOWN: list(left_out)})
-    if all(why is Unreadable.BINARY for why in attempt.unshown.values()):
+    if all(why in (Unreadable.BINARY, MachineMade.LOCK_FILE) for why in left_out.values()):
         return outcome
     return replace(outcome, warning=clauses(outcome.warning, unshown_note(attempt)))
+
+
+def shows_more_than(attempt: Attempt, review: Judgement) -> bool:
+    """Say whether the diff now shows a file that was left out of that earlier review."""
+    shown = set(attempt.change.paths) - set(_left_out(attempt))
+    return any(path in shown for path in map(str, as_list(review.outputs.get(NOT_SHOWN))))
 
 
 def _left_out(attempt: Attempt) -> dict[str, Enum]:

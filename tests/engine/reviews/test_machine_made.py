@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from orch_ci.engine.reviews import diff_summary
 from orch_ci.engine.reviews.diff_summary import sum_up
 from orch_ci.engine.reviews.machine_made import machine_made
 from orch_ci.git.change import files_between
@@ -20,7 +21,8 @@ def patch_of(repo, files):
     return patch, machine_made(repository, base, files_between(repository, base, head))
 
 
-def test_what_the_base_marks_is_summed_up_and_what_the_change_marks_is_shown(empty_repo):
+def test_what_the_base_marks_is_summed_up_and_what_the_change_marks_is_shown(empty_repo, monkeypatch):
+    monkeypatch.setattr(diff_summary, "_MOST_BYTES_SHOWN", 0)
     attributes = "gen/** linguist-generated\nlib/** linguist-vendored=true\nvendor/ours.py -linguist-vendored\n"
     before = {"vendor/a.py": "a\n", "api.pb.go": f"{HEADER}a\n", "own.go": "a\n", "moved.py": OWN, "by.min.js": "a\n"}
     empty_repo.commit("Start", {".gitattributes": attributes, "app.min.js": "a;" * 200, **before})
