@@ -11,7 +11,7 @@
 
 - id: orch-ci-route
   name: orch-ci route
-  description: Show the type, the pipeline and the agents that this commit will get.
+  description: Show the type and the pipeline that this commit will get.
   entry: orch-ci hook commit-msg
   language: python
   stages: [commit-msg]

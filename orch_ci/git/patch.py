@@ -16,6 +16,7 @@ from orch_ci.values import replace
 # Renames are followed, so that moving a file does not make its lines new.
 # With --text, no line in .gitattributes can hide a file from a reviewer or a check.
 _PATCH = ("diff-tree", "-r", "-p", "-M", *PLAIN_DIFF)
+_STAGED_PATCH = ("diff-index", "--cached", "--ita-invisible-in-index", "-p", "-M", *PLAIN_DIFF)
 _ADDED = (*_PATCH, "--unified=0")
 _CONTEXT_LINES = 3
 _EDITED_MERGE = re.compile(r"^([0-9a-f]+) ([0-9a-f ]+)\n+::", re.M)
@@ -51,13 +52,14 @@ def write_patch(
     return text.unread
 
 
-def diff_id(repository: Repository, base: str, head: str) -> str:
-    """Return a digest of the patch that a new message or a rebase leaves the same.
+def diff_id(repository: Repository, base: str, head: str | None) -> str:
+    """Return a digest of the patch, or with no head of the staged one, that a new message or a rebase leaves the same.
 
     Line numbers and blobs' ids are left out. Unlike in ``git patch-id``, white space counts: it can be the fix.
     """
     digest = hashlib.sha256()
-    for line in repository.lines(*_PATCH, "--text", "--unified=3", base, head, "--"):
+    command, ends = (_PATCH, [base, head]) if head else (_STAGED_PATCH, [base])
+    for line in repository.lines(*command, "--text", "--unified=3", *ends, "--"):
         if not line.startswith((b"index ", b"similarity index ")):
             digest.update(b"@@\n" if line.startswith(b"@@ ") else line)
     return digest.hexdigest()[:32]

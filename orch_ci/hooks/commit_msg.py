@@ -89,13 +89,17 @@ def route_commit(repository: Repository, config: Path | None, file: Path) -> Sel
 
 def whole_route(selection: Selection, config: Path | None) -> "Route":
     """Add the id, the risk, the reviewers and the reasons, which the hook's one line can do without."""
+    from orch_ci.engine.intake.forecast import foreseen_route
     from orch_ci.engine.intake.review_depth import with_review_depth
+    from orch_ci.engine.intake.routed_work import RoutedWork
+    from orch_ci.engine.trust import CiPolicy
     from orch_ci.engine.workspace import open_project
     from orch_ci.routing.router import decision_for
 
-    work = selection.work
-    with open_project(work.root, config) as project:
-        return with_review_depth(project, work, decision_for(selection, work.fingerprint())).route
+    work, fingerprint = selection.work, selection.work.fingerprint()
+    with open_project(work.root, config, ci_policy=CiPolicy(may_push=False)) as project:  # A hook stays offline.
+        decision = with_review_depth(project, work, decision_for(selection, fingerprint))
+        return foreseen_route(RoutedWork(project, work, decision, fingerprint))
 
 
 def _require_prefix(rules: HookRules, message: Message, guessed_type: str | None) -> None:

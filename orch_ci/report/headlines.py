@@ -12,5 +12,7 @@ def route_headline(types: Sequence[str], pipeline: str | None) -> str:
 
 
 def commit_line(selection: Selection) -> str:
+    """Name no reviewer but those asked for. Who else reviews depends on parsing the files, which would be slow."""
     headline = route_headline([selection.choice.type, *selection.other_types], selection.choice.pipeline)
-    return printable(f"orch-ci: {headline} ({', '.join(selection.agents)})")
+    asked = f" (asks for {', '.join(selection.mentioned)})" if selection.mentioned else ""
+    return printable(f"orch-ci: {headline}{asked}")

@@ -34,6 +34,27 @@ def test_a_panels_reviewers(repo):
     assert repo.json("route", "--pipeline", "own")["agents"][:2] == ["cto", "sre-lead"]
 
 
+def test_a_reviewer_whom_a_refusal_on_the_branch_recalls(repo):
+    repo.agent("""echo '{"approved": false}'""")
+    repo.git("switch", "--create", "work")
+    repo.commit("docs: explain", {"README.md": "Wrong\n"})
+    repo.run("--agent", "cto", exits=1)
+    repo.agent(AGENT)
+    repo.commit("docs: explain better", {"README.md": "Right\n"})
+    assert repo.json("route")["reviewers"] == ["cto"]
+    assert who_runs(repo) == ["cto"]
+
+
+def test_a_reviewer_who_has_refused_the_diff_that_is_staged(repo):
+    repo.agent("""echo '{"approved": false}'""")
+    repo.commit("docs: explain", {"README.md": "Wrong\n"})
+    repo.run("--commit", "HEAD", "--agent", "cto", exits=1)
+    repo.git("reset", "--soft", "HEAD~")
+    repo.git("switch", "--create", "other")
+    route, dry = repo.json("route", "--staged"), repo.run("--staged", "--dry-run")
+    assert route["participants"] == dry["participants"] == repo.run("--staged", exits=1)["participants"] == ["cto"]
+
+
 def test_a_panel_with_no_back_end(repo):
     repo.pipeline(PANEL)
     assert who_runs(repo, "--pipeline", "own") == []

@@ -17,10 +17,20 @@ def commit(shop, message, *flags, **more):
 def test_one_line_gives_the_route_that_the_commit_gets_and_nothing_is_recorded(shop):
     shop.stage(AUTH)
     said = commit(shop, "fix: refresh expired tokens")
-    assert said == "orch-ci: bug_fix + security -> bug-fix (senior-dev, ciso)\n"
+    assert said == "orch-ci: bug_fix + security -> bug-fix\n"
     route = shop.json("route", "--commit", "HEAD")
     assert (route["pipeline"], route["agents"]) == ("bug-fix", ["senior-dev", "ciso"])
     assert shop.git("branch", "--list", "orch-ci/*") == ""
+
+
+def test_it_names_no_agent_that_will_not_review(shop):
+    shop.agent("true")
+    shop.stage({"notes.md": "Notes\n"})
+    assert commit(shop, "fix: a typo, says @cto").endswith(" (asks for cto)\n")
+    assert shop.json("route", "--commit", "HEAD")["participants"] == ["cto"]
+    shop.stage(AUTH)
+    shop.write({"message": "feat: sign in\n"})
+    assert shop.json("hook", "commit-msg", "message")["route"]["participants"] == ["staff-engineer", "ciso"]
 
 
 def test_json_is_the_route(shop):

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from orch_ci.config.validation import apply_strict
 from orch_ci.engine.graph.build import build_graph
+from orch_ci.engine.intake.reviewers import reviewers_of
 from orch_ci.engine.intake.routed_work import RoutedWork, route_work, workflow_run
 from orch_ci.engine.project import Project
 from orch_ci.engine.reviews.branches import branch_topic
@@ -65,7 +66,7 @@ def define(routed: RoutedWork, options: Options, *, dry: bool = False) -> Defini
         stages=graph.outline,
         max_retries=project.settings.retry.max_retries if max_retries is None else max_retries,
         warnings=tuple(_warnings(project, work, decision.route)),
-        branch_topic=None if dry or work.request else branch_topic(project, work.change),
+        branch_topic=None if work.request else branch_topic(project, work.change),
     )
 
 
@@ -101,23 +102,25 @@ def _warnings(project: Project, work: Work, route: Route) -> list[str]:
 def define_runnable(routed: RoutedWork, options: Options, *, deferred: bool = False) -> Definition:
     """Define the task, but raise before anything is recorded if it could not run. A deferred one needs no back end."""
     apply_strict(routed.project.validation, options.strict).require_ok()
-    definition = _with_refusing_reviewers(routed.project, define(routed, options))
+    definition = with_refusing_reviewers(routed, define(routed, options))
     if not deferred:
         skip_rules_for(routed.project, definition).require_backends()
     return definition
 
 
-def _with_refusing_reviewers(project: Project, definition: Definition) -> Definition:
+def with_refusing_reviewers(routed: RoutedWork, definition: Definition) -> Definition:
     """Add the reviewers who have refused this diff or its branch, so that a change of route cannot drop them."""
     if definition.request or definition.demands.nothing_to_check:
         return definition
-    refusals = recorded_refusals(project, diff_id(project.repository, definition.base, definition.start))
+    project = routed.project
+    refusals = recorded_refusals(project, diff_id(project.repository, definition.base, definition.head))
     roles = [role for refusal in refusals for role in refusal.roles]
     roles = list(filter(_ROLE.fullmatch, [*roles, *BranchReviews(project, definition).unsatisfied_roles()]))
     if not roles:
         return definition
     demands = replace(definition.demands, mentioned=tuple(dict.fromkeys([*definition.demands.mentioned, *roles])))
-    definition = replace(definition, demands=demands)
+    reviewers = reviewers_of(routed.work, replace(routed.decision, demands=demands), project.configuration)
+    definition = replace(definition, demands=demands, route=replace(definition.route, reviewers=reviewers))
     return replace(definition, stages=skip_rules_for(project, definition).graph.outline)
 
 

@@ -4,7 +4,7 @@ from orch_ci.config.models.pipeline import Stage
 from orch_ci.engine.graph.expansion import Expansion
 from orch_ci.engine.graph.stage_context import StageContext, WorkSnapshot
 from orch_ci.engine.graph.stage_graph import StageGraph
-from orch_ci.engine.intake.create_task import define, routed_task
+from orch_ci.engine.intake.create_task import define, routed_task, with_refusing_reviewers
 from orch_ci.engine.intake.reviewers import is_undecided
 from orch_ci.engine.intake.routed_work import RoutedWork, whole_route
 from orch_ci.engine.scheduler.skipping import SkipRules, skip_rules_for, skipped_event
@@ -22,20 +22,24 @@ def forecast_route(workspace: Workspace, parts: dict[str, RoutedWork], options: 
     """Return the whole route, with the roles that a run would call."""
     forecasts = {}
     for name, routed in parts.items():
-        route = replace(routed.decision.route, participants=forecast(routed, options).participants)
-        forecasts[name] = replace(routed, decision=replace(routed.decision, route=route))
+        forecasts[name] = replace(routed, decision=replace(routed.decision, route=foreseen_route(routed, options)))
     return whole_route(workspace, forecasts)
+
+
+def foreseen_route(routed: RoutedWork, options: Options = Options()) -> Route:
+    foreseen = forecast(routed, options)
+    return replace(routed.decision.route, participants=foreseen.participants, reviewers=foreseen.reviewers)
 
 
 def forecast(routed: RoutedWork, options: Options) -> TaskResult:
     """Return a dry run, with the stages that would run as pending and the others as skipped. Nothing is written."""
     definition = define(routed, options, dry=True)
-    rules = skip_rules_for(routed.project, definition)
     try:
-        rules.require_backends()
+        definition = with_refusing_reviewers(routed, definition)
+        skip_rules_for(routed.project, definition).require_backends()
     except UnavailableError as error:
         definition = replace(definition, warnings=(*definition.warnings, f"it would not start: {error}"))
-    task, seen = routed_task(definition), set()
+    rules, task, seen = skip_rules_for(routed.project, definition), routed_task(definition), set()
     snapshot = WorkSnapshot(definition, routed.work.change, routed.project.configuration.table)
     while stages := [stage for stage in rules.graph.pipeline.in_order if stage.id not in seen]:
         context = StageContext(snapshot, rules.graph.pipeline, {})

@@ -220,7 +220,8 @@ def test_a_reviewer_who_refused_is_called_until_they_approve_whatever_the_route(
     [finding] = repo.json("run", exits=1)["findings"]
 
     repo.commit("feat: take out what looks dangerous", {"big.py": BIG})
-    assert "ciso" not in repo.json("route")["reviewers"]
+    route = repo.json("route")
+    assert ("ciso" in route["agents"], "ciso" in route["reviewers"]) == (False, True)
     assert life(repo.json("run", exits=1)) == [(finding["id"], "open", "big.py", 700)]
 
     repo.commit("feat: revoke it", {"big.py": edited(BIG, 700)})
