@@ -13,6 +13,7 @@ from orch_ci.engine.confinement import can_confine
 from orch_ci.engine.workspace import open_project
 from orch_ci.errors import UnavailableError
 from orch_ci.system import sandbox_launcher
+from tests.support.forge import event
 from tests.support.repo import is_gone, stage, wait_for
 
 pytestmark = pytest.mark.skipif(not can_confine(), reason="this machine has no Landlock")
@@ -160,6 +161,21 @@ def test_a_denial_names_the_setting_that_lifts_it(repo):
     assert "denied writing ~/.cache/tool; " in run_as("agent's code", repo, script, exits=1)["summary"]
     repo.configure(sandbox={"read": ["~/data"], "write": ["~/.cache/tool/"]})
     run_as("agent's code", repo, f"{script} && ! touch ~/other")
+
+
+@pytest.mark.parametrize("loosened", ["off", {"read": ["~/diary"]}])
+def test_a_pull_request_cannot_loosen_the_sandbox(repo, loosened):
+    (Path.home() / "diary").write_text("mine")
+    repo.agent(f"cat ~/diary\n{ANSWER}")
+    repo.pipeline(REVIEW, max_retries=0)
+    repo.git("add", "--all")
+    base = repo.commit("Set up")
+    repo.configure(sandbox=loosened)
+    repo.git("add", "--all")
+    pull = {"base": {"sha": base}, "head": {"sha": repo.commit("Loosen")}}
+    repo.run_own("--commit", "HEAD")
+    task = repo.run_own(env=event(repo, "pull_request", {"pull_request": pull}), exits=1)
+    assert "denied reading ~/diary" in stage(task, "work")["summary"]
 
 
 def test_a_link_in_place_of_the_output_is_not_followed(repo):

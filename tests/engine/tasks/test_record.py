@@ -69,6 +69,8 @@ def test_no_secret_and_no_path_of_this_machine_is_recorded_or_shown(repo):
     repo.commit(f"fix: {GITHUB_TOKEN} was in {repo.root}/x", {"a.py": ""})
     shown = repo.cli("run", "--pipeline", "own", exits=1, env={"DEPLOY_PASSWORD": "hunter2hunter2"})
     everything = json.dumps(repo.record()) + repo.git("log", "orch-ci/state") + shown.stdout + shown.stderr
+    repo.cli("state", "export", str(repo.notes / "export.json"))
+    everything += (repo.notes / "export.json").read_text() + repo.cli("report", "--format", "json").stdout
     for private in ("hunter2", GITHUB_TOKEN[4:14], GITHUB_TOKEN[4:14].lower(), str(repo.root.parent.parent)):
         assert private not in everything
     assert repo.recorded("logs/b.log").startswith("*** *** ./src ~/.cache $TMPDIR/")
