@@ -116,6 +116,28 @@ def test_a_cost_follows_the_back_end_and_the_diff_less_its_lock_files(history):
     assert any(each.startswith("dear costs what its prices say: $1000") for each in found["assumptions"])
 
 
+def test_a_back_end_costs_what_its_reviews_in_the_record_did(history):
+    repo, ids = history
+    repo.agent(
+        """
+        case $ORCH_UNIT in cto) cost=0.1;; ciso) cost=0.2;; *) cost=0.9;; esac
+        echo '{"approved": true, "score": 9, "usage": {"cost_usd": '$cost'}}'
+        """
+    )
+    panel = {"id": "panel", "review": {"reviewers": [{"agent": "cto"}, {"agent": "ciso"}]}}
+    repo.pipeline({"id": "review", "agent": "senior-dev", "inputs": ["code_changes"]}, panel)
+    assert repo.run_own("--commit", "HEAD")["usage"]["cost_usd"] == 1.2
+    found = repo.json("simulate")
+    assert by_sha(found)[ids["large"]]["cost_usd"] == 0.4
+    assert found["assumptions"][0].endswith("the mean of 3 reviews in the record.")
+    assert "guess" not in " ".join(found["assumptions"])
+
+    free = "backends: {scripted: {command: [sh], prices: {input: 0, output: 0}}}\nagents: {default: scripted}\n"
+    repo.write({"proposed/orch-ci.yml": free})
+    found = repo.json("simulate", "--config", "proposed")
+    assert (found["comparison"]["current"]["cost_usd"], found["routed"]["cost_usd"]) == (1.6, 0)
+
+
 def test_a_shallow_clone_gives_only_its_whole_changes(history):
     repo, _ = history
     assert "--unshallow" in repo.clone("one", "--depth=1").error("simulate", exits=5)

@@ -57,6 +57,7 @@ def command(
     configuration = valid_configuration(Path.cwd(), config)
     landings = _landings(repository, revision, last, each_commit)
     current = _current_configuration(repository, config) if config else None
+    recorded = _recorded_costs() if review_cost is None else {}
     label = f"Replaying {count(len(landings), 'change')}"
     with click.progressbar(length=len(landings), label=label, show_pos=True, file=sys.stderr) as bar:
         simulation = simulate(
@@ -65,6 +66,7 @@ def command(
             configuration,
             current=current,
             review_cost=review_cost,
+            recorded=recorded,
             on_change=lambda: bar.update(1),
         )
     emit(output, simulation, lambda: simulation_text(simulation))
@@ -84,6 +86,19 @@ def _landings(repository: Repository, revision: str, last: int, each_commit: boo
             raise UnavailableError(lack)
         warn(lack)
     return landings
+
+
+def _recorded_costs() -> dict[str, list[float]]:
+    from orch_ci.engine.simulation.recorded_costs import recorded_costs
+    from orch_ci.engine.trust import CiPolicy
+    from orch_ci.engine.workspace import open_project
+
+    try:
+        with open_project(Path.cwd(), to_read=True, ci_policy=CiPolicy()) as project:
+            return recorded_costs(project.own_store)
+    except UnavailableError as error:
+        warn(f"The record's costs are not used. {error}")
+        return {}
 
 
 def _current_configuration(repository: Repository, proposed: Path) -> Configuration:

@@ -1,17 +1,21 @@
-"""Estimate what a review costs from the size of its diff, and say what the estimate rests on."""
+"""Estimate what a review costs from the record or the size of its diff, and say what the estimate rests on."""
 
 import math
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from pathlib import Path
+from statistics import fmean
 
 from orch_ci.agents.prices import Tokens, cost_of
 from orch_ci.agents.roles import RoleBackends
 from orch_ci.config.models.settings import BackendSettings, Prices, Settings
 from orch_ci.engine.reviews.diff_summary import files_to_sum_up
 from orch_ci.engine.reviews.machine_made import machine_made
+from orch_ci.engine.simulation.recorded_costs import RecordedCosts
 from orch_ci.git.past_changes import PastChange
 from orch_ci.git.repository import Repository
+from orch_ci.wording import count
 
 _CHARACTERS_A_TOKEN = 4
 _PROMPT_TOKENS = 2500
@@ -33,10 +37,11 @@ def diff_size(repository: Repository, past: PastChange) -> int:
 
 
 class Estimator:
-    def __init__(self, settings: Settings, review_cost: float | None) -> None:
+    def __init__(self, settings: Settings, review_cost: float | None, recorded: RecordedCosts) -> None:
         """``review_cost`` is the user's own figure for any one review, in dollars."""
-        self._settings, self._review_cost = settings, review_cost
+        self._settings, self._review_cost, self._recorded = settings, review_cost, recorded
         self._roles = RoleBackends(settings, Path())
+        self._record_notes: dict[str | None, str] = {}
         self._price_notes: dict[str | None, str] = {}
         self._cost_on = cache(self._estimate)
 
@@ -50,14 +55,23 @@ class Estimator:
         if self._review_cost is not None:
             yield f"Each review costs the ${self._review_cost:g} that you gave."
             return
+        yield from self._record_notes.values()
+        if not self._price_notes:
+            return
         yield (
-            f"A review reads its diff at {_CHARACTERS_A_TOKEN} characters a token and a prompt of {_PROMPT_TOKENS:,} "
-            f"tokens, and writes {_REPLY_TOKENS:,}. An agent program reads {_EXPLORING_TOKENS:,} more. These are "
-            "guesses, and a bill can be several times higher or lower. Give your own average with --review-cost."
+            f"Where the record has no costs, a review reads its diff at {_CHARACTERS_A_TOKEN} characters a token and a "
+            f"prompt of {_PROMPT_TOKENS:,} tokens, and writes {_REPLY_TOKENS:,}. An agent program reads "
+            f"{_EXPLORING_TOKENS:,} more. These are guesses, and a bill can be several times higher or lower. Give "
+            "your own average with --review-cost."
         )
         yield from self._price_notes.values()
 
     def _estimate(self, name: str | None, size: int) -> float:
+        if costs := self._recorded.get(name) if name else list(chain(*self._recorded.values())):
+            who, mean = name or "A reviewer that has no back end", fmean(costs)
+            basis = f"the mean of {count(len(costs), 'review')} in the record"
+            self._record_notes[name] = f"{who} costs ${mean:.3g} a review, whatever the diff's size: {basis}."
+            return mean
         backend = BackendSettings()
         if name:
             backend = self._settings.backends.get(name, BackendSettings(type=name))

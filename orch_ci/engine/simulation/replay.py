@@ -37,11 +37,11 @@ class Replayed(Struct, frozen=True):
 
 
 class Replayer:
-    def __init__(self, configuration: Configuration, blobs: BlobReader, review_cost: float | None) -> None:
+    def __init__(self, configuration: Configuration, blobs: BlobReader, estimator: Estimator) -> None:
         self._configuration, self._review = configuration, configuration.settings.review
         self._classifier = Classifier(configuration.table, configuration.model)
         self._judge = FileJudge(configuration.table, configuration.settings.protected_paths, blobs.read)
-        self.estimator = Estimator(configuration.settings, review_cost)
+        self.estimator = estimator
         self.floors = sorted({*_USUAL_FLOORS, self._review.floor})
 
     def replay(self, past: PastChange, diff_size: int) -> Replayed:

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 
 from orch_ci.config.models.configuration import Configuration
-from orch_ci.engine.simulation.estimate import diff_size
+from orch_ci.engine.simulation.estimate import Estimator, diff_size
 from orch_ci.engine.simulation.later_fixes import blamed_by
+from orch_ci.engine.simulation.recorded_costs import RecordedCosts
 from orch_ci.engine.simulation.replay import PricedRoute, Replayed, Replayer
 from orch_ci.engine.simulation.results import (
     ChangedRoute,
@@ -40,6 +41,7 @@ def simulate(
     *,
     current: Configuration | None,
     review_cost: float | None,
+    recorded: RecordedCosts,
     on_change: Callable[[], None],
 ) -> Simulation:
     """Simulate ``configuration`` over these landings, newest first, and compare it with ``current`` if given."""
@@ -47,9 +49,14 @@ def simulate(
     replays: list[Replayed] = []
     current_routes: list[PricedRoute] = []
     fixes = _LaterFixes(repository, PathKinds(configuration.table), landings[-1])
+    # What a back end has cost says nothing of it once the proposal gives it another model or price.
+    proposed, used = configuration.settings.backends, (current or configuration).settings.backends
+    unchanged = {name: costs for name, costs in recorded.items() if proposed.get(name) == used.get(name)}
     with closing(BlobReader(repository)) as blobs:
-        replayer = Replayer(configuration, blobs, review_cost)
-        current_replayer = Replayer(current, blobs, review_cost) if current else None
+        replayer = Replayer(configuration, blobs, Estimator(configuration.settings, review_cost, unchanged))
+        current_replayer = None
+        if current:
+            current_replayer = Replayer(current, blobs, Estimator(current.settings, review_cost, recorded))
         for past in read_past_changes(repository, landings):
             size = diff_size(repository, past)
             replays.append(replayer.replay(past, size))
