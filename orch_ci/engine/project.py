@@ -17,7 +17,8 @@ from orch_ci.engine.trust import CiPolicy, trusted_folder
 from orch_ci.errors import InvalidConfigurationError
 from orch_ci.git.repository import Repository
 from orch_ci.store.protocol import OwnStore, Store
-from orch_ci.system.environment import for_project_code
+from orch_ci.system.environment import for_project_code, is_basic
+from orch_ci.system.masking import Masker
 from orch_ci.system.redaction import Redactor
 from orch_ci.system.secret_values import held_secrets
 
@@ -62,6 +63,15 @@ class Project:
     def environment(self) -> Mapping[str, str]:
         """Return the environment variables that the project's commands inherit."""
         return for_project_code(self.settings.backend_keys)
+
+    @cached_property
+    def kept_from_agents_code(self) -> list[str]:
+        """Return the names of the variables that hold a secret, which an agent's code could send anywhere."""
+        sandbox, masker = self.settings.sandbox, Masker(self.held_secrets)
+        if not sandbox.enabled:
+            return []
+        names = (name for name in self.environment if name not in sandbox.env and not is_basic(name))
+        return sorted(name for name in names if masker.holds_value(self.environment[name]))
 
     @cached_property
     def confinement(self) -> Confinement:

@@ -100,6 +100,11 @@ def for_project_code(backend_keys: Iterable[str]) -> dict[str, str]:
     return {name: value for name, value in outside_hooks().items() if name not in withheld}
 
 
+def is_basic(name: str) -> bool:
+    """Say whether every process needs the variable, as it does a proxy's address even with a password in it."""
+    return bool(_BASICS.fullmatch(name))
+
+
 def held_credentials(backend_keys: Iterable[str]) -> list[str]:
     """Return the names of the variables that are set, and that the project's commands do not get."""
     given = for_project_code(backend_keys)
@@ -114,7 +119,7 @@ def model_keys(backend_keys: Iterable[str]) -> list[str]:
 def for_backend(own: Iterable[str]) -> dict[str, str]:
     """Return the basic variables and the back end's own. The forge's token is withheld even if it is asked for."""
     wanted = set(own) - _forge_credentials()
-    return {name: value for name, value in outside_hooks().items() if name in wanted or _BASICS.fullmatch(name)}
+    return {name: value for name, value in outside_hooks().items() if name in wanted or is_basic(name)}
 
 
 def read_key(variable: str, backend: str) -> str:

@@ -138,6 +138,18 @@ def test_an_agent_and_its_code_are_kept_from_the_users_files(repo, who, is_off, 
     assert repo.noted("worked") == (list(attempts) if is_off else [])
 
 
+def test_an_agents_code_gets_no_variable_that_holds_a_secret_unless_the_settings_name_it(repo, is_off):
+    env = {"NPM_TOKEN": "Tr0ub4dorXq9", "DATABASE_URL": "postgres://app:k9Lm2xTq7@db/app", "PGPASSWORD": "postgres"}
+    script = trying(repo, {name: f'test -n "${name}"' for name in env})
+    log = run_as("agent's code", repo, f"{script}; false", exits=1, env=env)["log"]
+    assert repo.noted("worked") == (list(env) if is_off else ["PGPASSWORD"])
+    assert ("does not get DATABASE_URL and NPM_TOKEN; sandbox.env" in log) != is_off
+    if not is_off:
+        repo.configure(sandbox={"env": ["NPM_TOKEN"]})
+        run_as("agent's code", repo, script, env=env)
+        assert repo.noted("worked")[1:] == ["NPM_TOKEN", "PGPASSWORD"]
+
+
 def test_an_agents_commit_stays_confined_in_a_later_run(repo):
     (Path.home() / "diary").write_text("mine")
     repo.commit("Greet\n\nOrch-Task: task-abcdef-greet\nOrch-Stage: implement", {"src/app.py": "print('hi')\n"})

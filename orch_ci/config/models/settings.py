@@ -132,6 +132,7 @@ class SandboxSettings(Struct, frozen=True):
     enabled: bool = True
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
 
 
 class Settings(Struct, frozen=True):

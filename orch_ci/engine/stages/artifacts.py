@@ -61,7 +61,7 @@ def _could_reach_a_secret(attempt: Attempt, masker: Masker) -> bool:
     """Say whether the command was unconfined, or it or a stage that built for it was given one of the secrets."""
     pipeline, stage = attempt.graph.pipeline, attempt.stage
     stages = [stage, *(pipeline.by_id[name] for name in pipeline.ancestors[stage.id])]
-    given = {**attempt.project.environment, **asked_for(name for each in stages for name in each.env)}
+    given = {**attempt.environment, **asked_for(name for each in stages for name in each.env)}
     return not attempt.last_sandbox or any(map(masker.holds_value, given.values()))
 
 

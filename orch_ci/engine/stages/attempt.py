@@ -37,6 +37,7 @@ from orch_ci.system.environment import asked_for
 from orch_ci.system.process import Capture, Deadline, exit_error, run_process
 from orch_ci.system.sandbox import Sandbox
 from orch_ci.values import replace
+from orch_ci.wording import series
 
 
 class Edit(Struct, frozen=True):
@@ -198,16 +199,26 @@ class Attempt(Struct, dict=True):
             "ORCH_OUTPUT": str(self.writable_folder / "output.json"),
         }
 
+    @property
+    def environment(self) -> Mapping[str, str]:
+        """Return the variables that the stage's commands inherit."""
+        if not self.worktrees.hold_agents_code:
+            return self.project.environment
+        withheld = self.project.kept_from_agents_code
+        return {name: value for name, value in self.project.environment.items() if name not in withheld}
+
     def shell(self, command: str, copy: PrivateCopy, arguments: Sequence[str] = (), log: Capture | None = None) -> int:
         # Stages share what the setup command makes, so it must not depend on which of them comes first.
         asked = {} if command == self.project.settings.commands.setup else asked_for(self.stage.env)
-        env = {**self.project.environment, **asked, **copy.variables, **self.variables}
+        env = {**self.environment, **asked, **copy.variables, **self.variables}
         sandbox = self.sandbox(copy, for_agent=self.worktrees.hold_agents_code)
         env = self.project.confinement.environment_for(env, sandbox, self.writable_folder)
-        argv = ["/bin/sh", "-c", command, "sh", *arguments]
-        return run_process(
-            argv, cwd=copy.directory, env=env, deadline=self.deadline, log=log or self.log, sandbox=sandbox
-        )
+        argv, log = ["/bin/sh", "-c", command, "sh", *arguments], log or self.log
+        status = run_process(argv, cwd=copy.directory, env=env, deadline=self.deadline, log=log, sandbox=sandbox)
+        withheld = self.project.kept_from_agents_code if status and self.worktrees.hold_agents_code else []
+        if lacked := series(name for name in withheld if name not in env):
+            log.write(f"\norch-ci: an agent's code does not get {lacked}; sandbox.env allows one\n".encode())
+        return status
 
     def sandbox(self, copy: PrivateCopy, *, for_agent: bool) -> Sandbox | None:
         """Return the sandbox for a process that works in this copy, if it is to have one."""
