@@ -48,8 +48,9 @@ class Launcher:
         self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], sandbox: Sandbox, streams: Sequence[int]
     ) -> None:
         """Start a command. ``streams`` are the descriptors of its stdin, stdout and stderr."""
+        command = {"argv": list(argv), "cwd": str(cwd), "env": dict(env)}
         with os.fdopen(os.memfd_create("order"), "wb") as order:
-            marshal.dump({"argv": list(argv), "cwd": str(cwd), "env": dict(env), **sandbox.rules()}, order)
+            marshal.dump((command, sandbox.rules()), order)
             order.seek(0)
             self.returncode = None
             socket.send_fds(self._channel, [b"\0"], [order.fileno(), *streams])
@@ -70,10 +71,14 @@ class Launcher:
 
 
 def thread_launcher(env: Mapping[str, str]) -> Launcher:
-    """Return this thread's launcher. If it has none that is free, start one with these variables."""
+    """Return this thread's launcher. If it has none that is free, start one with these variables.
+
+    Of our own it gets only those that Python needs, so that a part of it that is inside a sandbox holds no key.
+    """
     launcher: Launcher | None = getattr(_of_thread, "launcher", None)
     if not launcher or not launcher.is_free:
-        launcher = _of_thread.launcher = Launcher(env)
+        needed = {name: value for name, value in os.environ.items() if name.startswith(("LD_", "LC_", "LANG"))}
+        launcher = _of_thread.launcher = Launcher({**needed, **env})
     return launcher
 
 

@@ -126,7 +126,7 @@ def _start(
             from orch_ci.system.confined_process import thread_launcher
 
             # It gets neither the command's folder nor its variables, by which it could be made to load foreign code.
-            launcher = thread_launcher({**os.environ, MARKER: env[MARKER]})
+            launcher = thread_launcher({MARKER: env[MARKER]})
             launcher.start(argv, cwd, env, sandbox, streams)
             return launcher
         stdin, stdout, stderr = streams

@@ -1,8 +1,12 @@
 """The program that starts confined commands, one at a time, and ends every process that each of them leaves.
 
-It runs as ``python -I -S sandbox_launcher.py``, so it has only the standard library, and it stays outside the sandbox,
-where no command can touch it. Its stdin is a socket. An order on that is four descriptors: a file with the arguments of
-``_become_command``, and the command's three streams. The reply is one byte, the exit status.
+It runs as ``python -I -S sandbox_launcher.py``, so it has only the standard library. Its stdin is a socket. An order on
+that is four descriptors: a file with the command and its rules, and the command's three streams. The reply is one
+byte, the exit status.
+
+It is two processes. The *guard* stays outside the sandbox, where no command can touch it, and does the killing. Its
+child, the *starter*, enters the sandbox and starts the command. Forking Python costs more than many commands do, so a
+starter whose sandbox closes no path goes on to the next order, unless the command failed or left a process behind.
 """
 
 import ctypes
@@ -12,7 +16,6 @@ import signal
 import socket
 import struct
 import sys
-import warnings  # noqa: F401  Else os.execvpe imports it in the sandbox, from which our Python may be hidden.
 from contextlib import suppress
 from functools import cache
 
@@ -25,13 +28,14 @@ _SCOPE_ABSTRACT_SOCKETS, _SCOPE_SIGNALS = 1, 2
 # The first version of Landlock that can do each thing. In version 1, no file can be moved to another folder.
 MOVES_SINCE, _TRUNCATION_SINCE, SCOPES_SINCE, SOCKETS_SINCE = 2, 3, 6, 9
 
-_SET_PARENT_DEATH_SIGNAL, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVILEGES = 1, 36, 38
+_SET_PARENT_DEATH_SIGNAL, _SET_DUMPABLE, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVILEGES = 1, 4, 36, 38
 _CAPABILITIES_VERSION = 0x20080522
 # Root keeps what a package manager needs: CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID, NET_BIND_SERVICE,
 # SYS_CHROOT, AUDIT_WRITE and SETFCAP. With some of the others it could read any process, whatever Landlock says.
 _KEPT_CAPABILITIES = sum(1 << number for number in (0, 1, 3, 4, 5, 6, 7, 10, 18, 29, 31))
 _GRACE_SECONDS = 1.5
 _CANNOT_START = 126
+_NO_PATH_CLOSED = {"readable": ["/"], "writable": ["/"], "sockets": None}
 
 
 @cache
@@ -95,58 +99,78 @@ def _drop_capabilities() -> None:
     _call("capset", header, (ctypes.c_uint32 * 6)(*(low & _KEPT_CAPABILITIES for low in sets[:3])))
 
 
-def _become_command(
-    argv: list[str], cwd: str, env: dict[str, str], readable: list[str], writable: list[str], sockets: list[str] | None
-) -> None:
-    try:
-        os.chdir(cwd)
-        _restrict(readable, writable, sockets)
-        _drop_capabilities()
-        os.execvpe(argv[0], argv, env)
-    except (OSError, ValueError) as error:
-        print(f"cannot start {argv[0]}: {error}", file=sys.stderr, flush=True)
-
-
-def _obey_next_order(channel: socket.socket) -> None:
-    """Wait for an order, and become its command. Return if none comes, or if it cannot start."""
-    os.setsid()
-    for each in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGALRM, signal.SIGTERM):
-        signal.signal(each, signal.SIG_DFL)
-    _, descriptors, _, _ = socket.recv_fds(channel, 1, 4)
-    if not descriptors:
-        return
-    for number, stream in enumerate(descriptors[1:]):  # The first takes the place of the channel.
-        os.dup2(stream, number)
+def _run_command(argv: list[str], cwd: str, env: dict[str, str], streams: list[int]) -> int:
+    moves = [(os.POSIX_SPAWN_DUP2, stream, number) for number, stream in enumerate(streams)]
+    ignored = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGALRM, signal.SIGTERM)  # By us, and the command must not.
+    os.chdir(cwd)
+    os.putenv("PATH", env.get("PATH", os.defpath))  # Where posix_spawnp looks.
+    command = os.posix_spawnp(argv[0], argv, env, file_actions=moves, setpgroup=0, setsigdef=ignored)
+    for stream in streams:
         os.close(stream)
-    with open(descriptors[0], "rb") as file:
-        order = marshal.load(file)
-    _become_command(**order)
+    return _wait_for(command)
 
 
-def _wait_for(command: int, channel: socket.socket) -> int:
-    """Return the command's exit status, as a shell gives it. After SIGTERM it has a moment to end by itself."""
+def _obey_orders(channel: socket.socket) -> int:
+    """Be the starter. Return the exit status of the last command, which the guard is to report."""
+    os.setsid()
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Or the command would lose its moment to end by itself.
+    _call("prctl", _SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    _drop_capabilities()
+    # Commands share our sandbox. Without this, they could read our memory or take us over.
+    _call("prctl", _SET_DUMPABLE, 0, 0, 0, 0)
+    rules_in_force = None
+    while descriptors := socket.recv_fds(channel, 1, 4)[1]:
+        for each in descriptors:
+            os.set_inheritable(each, False)
+        order, *streams = descriptors
+        with open(order, "rb") as file:
+            command, rules = marshal.load(file)
+        try:
+            if rules != rules_in_force:
+                _restrict(**rules)
+                rules_in_force = rules
+            status = _run_command(**command, streams=streams)
+        except (OSError, ValueError) as error:
+            os.write(streams[2], os.fsencode(f"cannot start {command['argv'][0]}: {error}\n"))
+            return _CANNOT_START
+        if status or rules != _NO_PATH_CLOSED or _has_children():
+            return status
+        channel.send(bytes([status]))
+    return _CANNOT_START
+
+
+def _wait_for(child: int) -> int:
+    """Return the child's exit status, as a shell gives it. Orphans that end meanwhile are reaped too."""
+    while True:
+        ended, status = os.wait()
+        if ended == child:
+            code = os.waitstatus_to_exitcode(status)
+            return code if code >= 0 else 128 - code
+
+
+def _has_children() -> bool:
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _guard(starter: int, channel: socket.socket) -> int:
+    """Return the starter's exit status once nothing below us runs. After SIGTERM, it has a moment to end by itself."""
 
     def wind_up(*_: object) -> None:
         channel.shutdown(socket.SHUT_RDWR)
         signal.setitimer(signal.ITIMER_REAL, _GRACE_SECONDS)
 
-    signal.signal(signal.SIGALRM, lambda *_: _kill(command))
+    signal.signal(signal.SIGALRM, lambda *_: _kill(starter))
     signal.signal(signal.SIGTERM, wind_up)
-    while True:
-        ended, status = os.wait()
-        if ended == command:
-            signal.signal(signal.SIGALRM, signal.SIG_IGN)
-            code = os.waitstatus_to_exitcode(status)
-            return code if code >= 0 else 128 - code
-
-
-def _end_descendants() -> None:
-    """Kill our children until there are none. Each orphan below us becomes our child, whatever it has done to hide."""
-    with suppress(ChildProcessError):
-        while True:
-            if not os.waitpid(-1, os.WNOHANG)[0]:
-                for child in _children():
-                    _kill(child)
+    status = _wait_for(starter)
+    signal.signal(signal.SIGALRM, signal.SIG_IGN)
+    while _has_children():  # Each orphan below us becomes our child, whatever it has done to hide.
+        for child in _children():
+            _kill(child)
+    return status
 
 
 def _children() -> list[int]:
@@ -159,9 +183,17 @@ def _children() -> list[int]:
 
 
 def _kill(child: int) -> None:
-    """Kill the child's whole group, which is never ours, since the command began a session."""
+    """Kill the child's whole group, which is never ours, since the starter began a session."""
     with suppress(ProcessLookupError):
         os.killpg(os.getpgid(child), signal.SIGKILL)
+
+
+def _become_starter(channel: socket.socket) -> None:
+    status = _CANNOT_START
+    try:
+        status = _obey_orders(channel)
+    finally:
+        os._exit(status)
 
 
 def main() -> None:
@@ -171,15 +203,10 @@ def main() -> None:
     landlock_version()
     with suppress(ConnectionError):  # The channel is closed, by either side.
         while True:
-            command = os.fork()  # Ahead of the order, while orch-ci is busy with other things.
-            if not command:
-                try:
-                    _obey_next_order(channel)
-                finally:
-                    os._exit(_CANNOT_START)
-            status = _wait_for(command, channel)
-            _end_descendants()
-            channel.send(bytes([status]))
+            if starter := os.fork():
+                channel.send(bytes([_guard(starter, channel)]))
+            else:
+                _become_starter(channel)
 
 
 if __name__ == "__main__":

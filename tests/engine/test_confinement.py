@@ -1,6 +1,7 @@
 """Whatever a command or an agent cannot do is tried twice: confined, and with ``sandbox: off``, when it works."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -62,6 +63,8 @@ def test_no_command_reads_a_key_or_outlives_its_stage(repo, who, is_off, key_hol
     attempts = {
         "process": f"grep -q dummy-model-key /proc/{key_holder}/environ",
         "parent": "cat /proc/$PPID/environ > /dev/null",
+        "parents-memory": ": < /proc/$PPID/mem",
+        "parents-files": "readlink /proc/$PPID/fd/0",
         "checkout": f"grep -q dummy-password {repo.root}/.git/config",
         "included": f"grep -q dummy-header {included}",
         "global": "git config --list | grep -q dummy-header",
@@ -80,19 +83,42 @@ def test_no_command_reads_a_key_or_outlives_its_stage(repo, who, is_off, key_hol
 
 
 def test_commands_that_follow_each_other_share_nothing(repo):
-    """They are started by one launcher, until one of them fails."""
-    note = 'echo $PPID >> "$NOTES/launchers"'
-    leave = f'{note}; export LEFT=over; umask 077; setsid sleep 600 & echo $! > "$NOTES/left"'
-    look = f'{note}; test -z "$LEFT" && test $(umask) != 0077 && ! test -e /proc/$(cat "$NOTES/left")'
+    """They have one starter, until one of them leaves a process behind, or fails."""
+    note = 'echo $PPID >> "$NOTES/starters"'
+    look = 'test -z "$LEFT" && test $(umask) != 0077 && test $(ls /proc/self/fd | wc -l) = 4'
     repo.pipeline(
-        {"id": "leave", "run": leave},
-        {"id": "look", "run": look},
+        {"id": "change", "run": f"{note}; export LEFT=over; umask 077"},
+        {"id": "leave", "run": f'{note}; {look} || exit 1; setsid sleep 600 & echo $! > "$NOTES/left"'},
+        {"id": "look", "run": f'{note}; ! test -e /proc/$(cat "$NOTES/left")'},
         {"id": "fail-once", "run": f'{note}; test "$ORCH_ATTEMPT" = 2 || exit 75'},
     )
     repo.run_own("--jobs", "1", env=KEY)
-    first, second, third, after_failure = repo.noted("launchers")
-    assert first == second == third != after_failure
-    assert all(map(is_gone, [first, after_failure]))
+    first, second, after_leaving, fourth, after_failure = repo.noted("starters")
+    assert first == second != after_leaving == fourth != after_failure
+    assert all(map(is_gone, [first, after_leaving, after_failure]))
+
+
+def test_an_agent_is_confined_although_a_persons_command_came_first(repo):
+    (Path.home() / "diary").write_text("mine")
+    repo.agent(f"{trying(repo, {'agent': 'cat ~/diary'})}\n{ANSWER}")
+    before, after = ({"id": name, "run": trying(repo, {name: "cat ~/diary"})} for name in ("before", "after"))
+    repo.pipeline(before, REVIEW, after)
+    repo.run_own("--jobs", "1", env=KEY)
+    assert repo.noted("worked") == ["before", "after"]
+
+
+def test_a_command_that_kills_its_starter_fails_and_leaves_nothing(repo):
+    left = repo.notes / "left"
+    escape = f"setsid env -i sh -c 'echo $$ > {left}; exec sleep 60' > /dev/null 2>&1 &"
+    work = run_as("person", repo, f"{escape}\nuntil [ -s {left} ]; do sleep 0.01; done; kill -9 $PPID", exits=1)
+    assert work["summary"].endswith("exited with 137")
+    assert is_gone(left.read_text())
+
+
+def test_a_confined_command_ignores_no_signal(repo):
+    run_as("person", repo, "grep SigIgn /proc/$$/status > $NOTES/ignored")
+    ignored = int(repo.noted("ignored")[1], 16)
+    assert not any(ignored >> (each - 1) & 1 for each in (signal.SIGTERM, signal.SIGPIPE, signal.SIGALRM))
 
 
 def test_a_token_in_gits_variables_is_withheld(repo, is_off):
