@@ -12,6 +12,7 @@ from orch_ci.git.origin import Origin
 from orch_ci.git.repository import Repository
 from orch_ci.git.submodules import repository_with_pin
 from orch_ci.system.file_trees import CACHES
+from orch_ci.system.fork_pool import usable_cores
 from orch_ci.values import replace
 
 INPUTS = ".orch-inputs"  # Files for an agent to read. Some programs can read nothing outside the tree.
@@ -139,7 +140,8 @@ class Worktree:
         return self._view.text("write-tree")
 
     def _reset(self) -> None:
-        settings = (("checkout.workers", "0"), *(_LFS if shutil.which("git-lfs") else ()))
+        workers = max(1, usable_cores() // 2)  # The other cores copy what is borrowed.
+        settings = (("checkout.workers", str(workers)), *(_LFS if shutil.which("git-lfs") else ()))
         env = {**Origin(self.repository, settings).variables(), "GIT_LFS_SKIP_SMUDGE": "0"}
         self._view.git("read-tree", "--reset", "-u", self.baseline, env=env)
         self._make_git_folder(*self._head)

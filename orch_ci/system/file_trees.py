@@ -1,4 +1,4 @@
-"""Copy a tree of files to another root, find what has changed in one, and remove one."""
+"""Find what has changed in a tree of files, and remove one."""
 
 import os
 import re
@@ -6,137 +6,22 @@ import secrets
 import shutil
 import stat
 import subprocess
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
 # What tools leave behind and can do without. A stale one could change a result.
 CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")
-# Installers write the project's absolute path into these, and into launchers.
-_NAMES_ITS_ROOT = re.compile(
-    r"(__editable__|_editable_impl_|\.pnpm-workspace-state).*|.*\.(pth|egg-link)|pyvenv\.cfg|direct_url\.json|\.modules\.yaml"
-)
+_UNWATCHED = frozenset({".git", *CACHES})
 # What is installed, without the hidden folders that other tools keep there.
 _PACKAGE_FOLDER = re.compile(r"/(node_modules|site-packages)/(\.pnpm/|[^.])")
-_SMALL = 1 << 20  # In bytes. Such a file is read whole.
 _MOST_REMOVED_AT_ONCE = 250
 
 
-@dataclass
-class Transplant:
-    """Copies files from ``source`` to the same place under ``target``, so that they refer to their new root.
-
-    Nothing is hard-linked, since a write to the link would change the original.
-    """
-
-    source: Path
-    target: Path
-    leaves_out: Callable[[str], bool] = lambda _: False  # Asked of each path that is not an installed package's.
-
-    def copy(self, path: str) -> bool:
-        """Copy a file or a folder, and return whether it is there now. Of two files with one path, the newer stays."""
-        parent = (self.target / path).parent
-        if parent.resolve() != parent or self.leaves_out(path):  # Never write through a link, which may lead anywhere.
-            return False
-        try:
-            parent.mkdir(parents=True, exist_ok=True)
-        except (FileExistsError, NotADirectoryError):
-            return False
-        waiting = [path]
-        while waiting:
-            with suppress(FileNotFoundError, PermissionError):  # The user may be at work in the source.
-                waiting += self._copy_one(waiting.pop())
-        return True
-
-    def _copy_one(self, path: str) -> list[str]:
-        """Copy a file, or make a folder. Return what in the folder is yet to be copied."""
-        source, target = f"{self.source}/{path}", f"{self.target}/{path}"
-        found, exists = os.lstat(source), os.path.lexists(target)
-        if not stat.S_ISDIR(found.st_mode):
-            if not exists or _make_way(target, found):
-                self._copy_file(source, target, found)
-            return []
-        if not exists:
-            os.mkdir(target, found.st_mode | 0o700)
-        elif not stat.S_ISDIR(os.lstat(target).st_mode):
-            return []
-        with os.scandir(source) as listing:
-            entries = list(listing)
-        if not _PACKAGE_FOLDER.search(f"/{path}/"):
-            return [f"{path}/{each.name}" for each in entries if not self.leaves_out(f"{path}/{each.name}")]
-        if exists:
-            return [f"{path}/{each.name}" for each in entries]
-        left = []
-        for each in entries:  # Nearly all files are here, so they skip the questions above.
-            if each.is_file(follow_symlinks=False) and not _may_name_root(source, each.name):
-                _copy_content(each.path, f"{target}/{each.name}")
-            else:
-                left.append(f"{path}/{each.name}")
-        return left
-
-    def _copy_file(self, source: str, target: str, found: os.stat_result) -> None:
-        if stat.S_ISLNK(found.st_mode):
-            os.symlink(self._link_text(source), target)
-        elif not stat.S_ISREG(found.st_mode):
-            return
-        elif found.st_size < _SMALL and _may_name_root(*os.path.split(source)) and self._rewrite(source, target):
-            shutil.copymode(source, target)
-        else:
-            _copy_content(source, target)
-
-    def _link_text(self, link: str) -> str:
-        """Return what the link's copy must say to lead to the same file, or to its twin under the new root."""
-        text = os.readlink(link)
-        leads_to = Path(os.path.normpath(os.path.join(os.path.dirname(link), text)))
-        if not leads_to.is_relative_to(self.source):
-            return str(leads_to)
-        return str(self.target / leads_to.relative_to(self.source)) if os.path.isabs(text) else text
-
-    def _rewrite(self, source: str, target: str) -> bool:
-        """Write a text file with the new root in place of the old. Return False if it does not name the old."""
-        content = Path(source).read_bytes()
-        rewritten = re.sub(re.escape(bytes(self.source)) + rb"(?![\w.-])", lambda _: bytes(self.target), content)
-        if rewritten == content or b"\0" in content:
-            return False
-        Path(target).write_bytes(rewritten)
-        return True
-
-
-def _make_way(target: str, newcomer: os.stat_result) -> bool:
-    present = os.lstat(target)
-    if stat.S_ISDIR(present.st_mode) or present.st_mtime_ns >= newcomer.st_mtime_ns:
-        return False
-    os.unlink(target)
-    return True
-
-
-def _may_name_root(folder: str, name: str) -> bool:
-    return folder.endswith(("/bin", "/.bin")) or bool(_NAMES_ITS_ROOT.fullmatch(name))
-
-
-def _copy_content(source: str, target: str) -> None:
-    """Make a new file with the source's content, mode and times. ``shutil.copy2`` takes three times as long."""
-    try:
-        reading = os.open(source, os.O_RDONLY)
-    except (FileNotFoundError, PermissionError):  # The user may be at work in the source.
-        return
-    try:
-        found = os.fstat(reading)
-        if found.st_size > _SMALL:
-            shutil.copy2(source, target)
-            return
-        content = os.read(reading, found.st_size)
-    finally:
-        os.close(reading)
-    writing = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, found.st_mode)
-    try:
-        while content:
-            content = content[os.write(writing, content) :]
-        os.utime(writing, ns=(found.st_atime_ns, found.st_mtime_ns))
-    finally:
-        os.close(writing)
+def is_in_package(path: str) -> bool:
+    """Say whether this relative path is an installed package, or lies in one."""
+    return bool(_PACKAGE_FOLDER.search(f"/{path}"))
 
 
 def file_clock(probe: Path) -> int:
@@ -155,16 +40,17 @@ def changed_since(root: Path, moment: int) -> Iterator[str]:
     waiting = [""]
     while waiting:
         folder = waiting.pop()
-        # Installed files are too many to look at. One that is added or replaced changes its folder.
-        is_package = _PACKAGE_FOLDER.search(f"/{folder}")
-        with suppress(OSError), os.scandir(f"{root}/{folder}") as entries:
+        with suppress(OSError), os.scandir(f"{root}/{folder}") as listing:
+            entries = list(listing)
+            if is_in_package(folder):  # Its files are too many to look at. A new or replaced one changes its folder.
+                entries = [entry for entry in entries if entry.is_dir(follow_symlinks=False)]
             for entry in entries:
-                is_folder = entry.is_dir(follow_symlinks=False)
-                if (is_package and not is_folder) or entry.name == ".git" or entry.name in CACHES:
+                if entry.name in _UNWATCHED:
                     continue
-                if is_folder:
+                found = entry.stat(follow_symlinks=False)
+                if stat.S_ISDIR(found.st_mode):
                     waiting.append(f"{folder}{entry.name}/")
-                if entry.stat(follow_symlinks=False).st_ctime_ns >= moment:
+                if found.st_ctime_ns >= moment:
                     yield folder + entry.name
 
 

@@ -14,10 +14,13 @@ _MAX_BATCH = 2500
 _LENGTH_BYTES = 8
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def map_in_forks(work: Work[Item], items: Sequence[Item], least_per_fork: int = 1000) -> Iterator[bytes]:
     """Split the items into batches, and yield the result of ``work`` for each batch in order."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    width = max(1, min(cores, _MAX_FORKS, len(items) // least_per_fork)) if hasattr(os, "fork") else 1
+    width = max(1, min(usable_cores(), _MAX_FORKS, len(items) // least_per_fork)) if hasattr(os, "fork") else 1
     count = width * math.ceil(len(items) / width / _MAX_BATCH)
     jobs = [items[len(items) * at // count : len(items) * (at + 1) // count] for at in range(count)]
     return _in_forks(work, jobs, width) if width > 1 else map(work, jobs)

@@ -12,7 +12,8 @@ from orch_ci.engine.stages.private_copy import PrivateCopy
 from orch_ci.git.change import files_between
 from orch_ci.git.submodules import is_checkout
 from orch_ci.git.worktree import Worktree, ignored_in
-from orch_ci.system.file_trees import CACHES, Transplant, with_parents
+from orch_ci.system.file_trees import CACHES, with_parents
+from orch_ci.system.transplant import Transplant
 
 _INSTALLED = ("node_modules", ".venv")  # ``Transplant`` knows where these name their folder.
 _LARGEST_SEARCHED = 64 << 20

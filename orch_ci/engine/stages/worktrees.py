@@ -26,7 +26,8 @@ from orch_ci.errors import UnavailableError
 from orch_ci.git.ci_range import trial_merge
 from orch_ci.git.worktree import Worktree
 from orch_ci.outcomes import StageError
-from orch_ci.system.file_trees import Transplant, remove_tree
+from orch_ci.system.file_trees import remove_tree
+from orch_ci.system.transplant import Transplant
 
 SetUp = Callable[[PrivateCopy], None]  # Runs commands.setup.
 

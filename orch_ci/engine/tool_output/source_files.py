@@ -1,7 +1,8 @@
 """Work out which of the commit's files a tool means, and make a finding there."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
@@ -20,16 +21,20 @@ def gravest(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 class SourceFiles:
     """The files of a commit that is checked out at ``root``. Installed packages and built files are not among them."""
 
-    def __init__(self, root: Path, paths: Iterable[str], folder: str = "") -> None:
+    def __init__(self, root: Path, paths: Collection[str], folder: str = "") -> None:
         """``folder`` is the one that the tool was started in."""
         self._folder = folder
         self._root = f"{root}/"
-        self._paths = set(paths)
-        self._by_ending: dict[str, list[str]] = {}
+        self._paths = paths
+
+    @cached_property
+    def _by_ending(self) -> dict[str, list[str]]:
+        by_ending: dict[str, list[str]] = {}
         for path in self._paths:
             parts = path.split("/")
             for start in range(len(parts)):
-                self._by_ending.setdefault("/".join(parts[start:]), []).append(path)
+                by_ending.setdefault("/".join(parts[start:]), []).append(path)
+        return by_ending
 
     def find(self, name: str, package: str = "") -> str | None:
         """Return the path from the root, or None if no file or several fit.
