@@ -7,17 +7,18 @@ from msgspec import Struct
 
 from orch_ci.bundled import bundled_data
 from orch_ci.config.globs import Globs
+from orch_ci.config.lazy_pattern import LazyPattern
 
 
 class Language(Struct, frozen=True):
     files: Globs
-    test: re.Pattern[str] | None  # Its group ``name`` is the test's name.
-    skip: re.Pattern[str]
+    test: LazyPattern | None  # Its group ``name`` is the test's name.
+    skip: LazyPattern
 
 
 @cache
 def pattern(name: str) -> re.Pattern[str]:
-    return _compiled(bundled_data("tests.yml")[name])
+    return re.compile(bundled_data("tests.yml")[name], re.VERBOSE | re.MULTILINE)
 
 
 @lru_cache(maxsize=30_000)
@@ -28,10 +29,6 @@ def language_of(path: str) -> Language | None:
 @cache
 def _languages() -> list[Language]:
     return [
-        Language(Globs(each["files"]), _compiled(each["test"]) if "test" in each else None, _compiled(each["skip"]))
+        Language(Globs(each["files"]), LazyPattern(each["test"]) if "test" in each else None, LazyPattern(each["skip"]))
         for each in bundled_data("tests.yml")["languages"]
     ]
-
-
-def _compiled(written: str) -> re.Pattern[str]:
-    return re.compile(written, re.VERBOSE | re.MULTILINE)

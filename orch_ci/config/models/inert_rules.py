@@ -1,8 +1,6 @@
 """The globs, patterns and languages of ``configurations/inert.yml``."""
 
-import re
 from functools import cache, lru_cache
-from re import Pattern
 from typing import Any
 
 import msgspec
@@ -10,6 +8,7 @@ from msgspec import Struct
 
 from orch_ci.bundled import bundled_data
 from orch_ci.config.globs import Globs
+from orch_ci.config.lazy_pattern import LazyPattern
 
 
 class Grammar(Struct, frozen=True):
@@ -17,10 +16,10 @@ class Grammar(Struct, frozen=True):
 
     files: Globs
     package: str
-    comments: Pattern[str]
+    comments: LazyPattern
     lists: frozenset[str] = frozenset()
     code_comments: tuple[str, ...] = ()
-    directives: Pattern[str] | None = None
+    directives: LazyPattern | None = None
     indentation_is_code: bool = False
     has_docstrings: bool = False
     has_two_quotes: bool = False
@@ -30,27 +29,27 @@ class Grammar(Struct, frozen=True):
 
 class VersionLine(Struct, frozen=True):
     files: Globs
-    line: Pattern[str]
+    line: LazyPattern
 
 
 class VersionRules(Struct, frozen=True):
     manifests: Globs
     pip_files: Globs
-    declared: Pattern[str]
-    address: Pattern[str]
-    locked: Pattern[str]
-    checksum: Pattern[str]
-    own_digest: Pattern[str]
-    release_stamp: Pattern[str]
+    declared: LazyPattern
+    address: LazyPattern
+    locked: LazyPattern
+    checksum: LazyPattern
+    own_digest: LazyPattern
+    release_stamp: LazyPattern
     own_version: tuple[VersionLine, ...]
 
 
 class AddedTestRules(Struct, frozen=True):
     set_up: Globs
-    affects_others: Pattern[str]
-    affects_neighbours: Pattern[str]
-    definitions: Pattern[str]
-    statements: Pattern[str]
+    affects_others: LazyPattern
+    affects_neighbours: LazyPattern
+    definitions: LazyPattern
+    statements: LazyPattern
 
 
 class InertRules(Struct, frozen=True):
@@ -58,15 +57,15 @@ class InertRules(Struct, frozen=True):
     named_like_prose: Globs
     instructions: Globs
     images: Globs
-    image_start: Pattern[str]
+    image_start: LazyPattern
     drawings: Globs
-    translations: Pattern[str]
-    active_content: Pattern[str]
-    deceptive_characters: Pattern[str]
+    translations: LazyPattern
+    active_content: LazyPattern
+    deceptive_characters: LazyPattern
     versions: VersionRules
     tests: AddedTestRules
-    directives: Pattern[str]
-    surely_code: Pattern[str]
+    directives: LazyPattern
+    surely_code: LazyPattern
     languages: tuple[Grammar, ...]
 
 
@@ -80,5 +79,5 @@ def grammar_of(path: str) -> Grammar | None:
     return next((grammar for grammar in inert_rules().languages if path in grammar.files), None)
 
 
-def _from_text(kind: type, written: Any) -> Globs | Pattern[str]:
-    return Globs(written) if kind is Globs else re.compile(written, re.VERBOSE | re.MULTILINE)
+def _from_text(kind: type, written: Any) -> Globs | LazyPattern:
+    return Globs(written) if kind is Globs else LazyPattern(written)

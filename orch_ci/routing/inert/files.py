@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal
 
 from orch_ci.config.globs import Globs
+from orch_ci.config.lazy_pattern import LazyPattern
 from orch_ci.config.lock_files import has_plain_versions
 from orch_ci.config.models.inert_rules import grammar_of, inert_rules
 from orch_ci.config.models.table import Table, TaskType
@@ -173,7 +174,7 @@ def _first_line(file: FileDiff) -> int:
     return file.hunks[0].first_changed_line if file.hunks and file.status != "D" else 0
 
 
-def _first_added(pattern: re.Pattern[str], file: FileDiff) -> int | None:
+def _first_added(pattern: LazyPattern, file: FileDiff) -> int | None:
     if not pattern.search(file.text):
         return None
     return next((number for hunk in file.hunks for number, line in hunk.added() if pattern.search(line)), None)

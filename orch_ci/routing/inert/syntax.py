@@ -10,6 +10,7 @@ import tree_sitter
 from msgspec import Struct
 from tree_sitter import Node, Parser
 
+from orch_ci.config.lazy_pattern import LazyPattern
 from orch_ci.config.models.inert_rules import Grammar, inert_rules
 
 Part = Node | bytes  # A node, or text between two nodes that the grammar gives no node of its own.
@@ -161,7 +162,7 @@ class _Comparison(Struct, frozen=True):
 
 
 @lru_cache(maxsize=2000)  # Both versions of a file have nearly the same comments.
-def _is_directive(text: str, own_directives: re.Pattern[str] | None) -> bool:
+def _is_directive(text: str, own_directives: LazyPattern | None) -> bool:
     return bool(inert_rules().directives.search(text) or (own_directives and own_directives.search(text)))
 
 

@@ -7,8 +7,8 @@ it gives it no weight.
 
 import re
 from collections.abc import Callable, Collection, Iterable
-from functools import lru_cache, partial
-from itertools import compress, count, pairwise, repeat
+from functools import cache, lru_cache, partial
+from itertools import compress, pairwise, repeat
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 WORD = re.compile(r"[^\W\d_]{2,24}")
@@ -47,7 +47,7 @@ _KINDS = {
     "asset": (None, r"\.(png|jpe?g|gif|svg|ico|css|scss|html|po|txt)$"),
 }
 _KIND_NAMES = (*_KINDS, "source")
-_FOLDERS, _FILES = ([re.compile(patterns[side] or "^(?!)") for patterns in _KINDS.values()] for side in (0, 1))
+_FOLDERS, _FILES = ([patterns[side] for patterns in _KINDS.values()] for side in (0, 1))
 
 
 class PathFeatures(NamedTuple):
@@ -70,9 +70,15 @@ def path_features(path: str) -> PathFeatures:
     return PathFeatures(kind, f"file:{name}", f"extension:{extension}", f"top:{top}", folder_words | name_words)
 
 
-def _read_part(patterns: list[re.Pattern[str]], part: str) -> tuple[int, frozenset[str]]:
-    rank = next(compress(count(), map(re.Pattern.search, patterns, repeat(part))), len(patterns))
-    return rank, frozenset(WORD.findall(part))
+def _read_part(patterns: list[str | None], part: str) -> tuple[int, frozenset[str]]:
+    ranks = (rank for rank, pattern in enumerate(patterns) if pattern and _compiled(pattern).search(part))
+    return next(ranks, len(patterns)), frozenset(WORD.findall(part))
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """Compile on use: a commit that declares its type needs none of these."""
+    return re.compile(pattern)
 
 
 # Folders and file names recur far more often than whole paths do.
