@@ -3,10 +3,11 @@
 
 # Prose, besides the documentation paths of the routing table.
 prose:
-  - /.github/{ISSUE_TEMPLATE/,FUNDING.yml}
-  - /{.mailmap,.git-blame-ignore-revs,CITATION.cff}
+  - /.github/{ISSUE_TEMPLATE,PULL_REQUEST_TEMPLATE,FUNDING.yml}
+  - /{.mailmap,.git-blame-ignore-revs,CITATION.cff,.all-contributorsrc}
+  - /{LICENCE,MIT-LICENSE,UNLICENSE}{,.txt}
   - "{AUTHORS,CONTRIBUTORS,MAINTAINERS,THANKS,CREDITS}{,.txt}"
-  - "*.rdoc"
+  - "*.{rdoc,mdown,asciidoc,textile}"
 # A document's name also matches a folder, such as src/news/. Of what is in one, only text and release notes are prose.
 named_like_prose:
   - "{README,CHANGELOG,CHANGES,HISTORY,NEWS,AUTHORS,CONTRIBUTORS,MAINTAINERS,THANKS,CREDITS,NOTICE,COPYING,LICENSE}/"
@@ -33,7 +34,7 @@ versions:
     - "{requirements*,constraints*}.{txt,in}"
     - requirements/*.{txt,in}
     - "{pyproject.toml,setup.cfg,Pipfile,package.json,composer.json,Gemfile,go.mod,Cargo.toml,pom.xml}"
-    - "{libs.versions.toml,build.gradle,build.gradle.kts,*.csproj,Directory.Packages.props,.pre-commit-config.yaml}"
+    - "{libs.versions.toml,build.gradle,build.gradle.kts,*.{cs,fs,vb}proj,Directory.Packages.props,.pre-commit-config.yaml}"
     - "!{Pipfile,Gemfile}/"
   # The manifests that have one requirement a line, and comments after a #.
   pip_files: ["*.{txt,in}"]
@@ -59,13 +60,36 @@ versions:
     - files: ["*"]
       line: >-
         \s* ((export|pub|public|static|final|const|var|String)\ )* (\w+_VERSION\ =\ )? (__version__|VERSION|Version)
-        (:\ &?str(ing)?)? \ =\  ["']v? (?P<version>\d+\.\d+\.\d[\w.+-]*) ["'] (\.freeze)? ;? \s*
+        (:\ &?str(ing)?)? \ +=\ + ["']v? (?P<version>\d+\.\d+\.\d[\w.+-]*) ["'] (\.freeze)? ;? \s*
     - files: [setup.py, "*.gemspec", gradle.properties]
-      line: \s* ((s|spec|gem)\.)? version\ *=\ * ["']? (?P<version>\d+(\.\d+)+[\w.+-]*) ["']? ,? \s*
+      line: \s* ((s|spec|gem)\.)? (version|VERSION_NAME)\ *=\ * ["']? (?P<version>\d+(\.\d+)+[\w.+-]*) ["']? ,? \s*
     - files: ["*.props"]
       line: \s* <Version(Prefix)?> (?P<version>\d+(\.\d+)+[\w.+-]*) </Version(Prefix)?> \s*
     - files: [VERSION, version.txt]
       line: v? (?P<version>\d+(\.\d+)+[\w.+-]*) \s*
+    - files: [.bumpversion.cfg, .bumpversion.toml]
+      line: current_version\ =\ "? (?P<version>\d+(\.\d+)+[\w.+-]*) "? \s*
+    - files: [bower.json, deno.json, jsr.json]
+      line: &json_version \s* "version":\ " (?P<version>\d+(\.\d+)+[\w.+-]*) ",? \s*
+    - files: [lib.rs]
+      line: \#!\[doc\(html_root_url\ =\ "https://docs\.rs/[\w-]+/ (?P<version>\d+(\.\d+)+) /?"\)\] \s*
+  # Outside a manifest, a line that names the release of something that the project uses.
+  pinned:
+    # A commit's id is no version: GitHub serves any fork's commits under the action's own name. Nor is a whole
+    # workflow an action, since it can inherit every secret.
+    - files: ["/.github/workflows/*.{yml,yaml}", "action.{yml,yaml}"]
+      line: >-
+        \s* (-\ +)? uses:\ + ["']? [\w-]+/[\w.-]+ (/[\w-]+)* @v? (?P<version>\d{1,4}(\.\d{1,4}){0,2}) ["']? (\ +\#.*)? \s*
+    - files: [dotnet-tools.json, /global.json]
+      line: *json_version
+    - files: [gradle-wrapper.properties]
+      line: distributionUrl=https\\?://services\.gradle\.org/distributions/gradle- (?P<version>\d+(\.\d+)+) -(bin|all)\.zip \s*
+    - files: ["*.gemspec"]
+      line: >-
+        \s* \w+\.add_(runtime_|development_)?dependency [\ (]+ ["'][\w-]+["'],\ * ["'](~>|>=|=)?\ *
+        (?P<version>\d+(\.\d+)*) ["'] \)? \s*
+    - files: [setup.py, tox.ini]
+      line: \s+ ["']? [\w.\[\]-]+ \ ?[=~>]=\ ? (?P<version>\d+(\.\d+)*) (["'],?)? \s*
 
 tests:
   # These set up other tests, and so can weaken them.
@@ -74,13 +98,14 @@ tests:
     \b( only\b(?<=\.only) | f(it|describe)\( | (focus|autouse|TestMain|pytest_\w+|pytestmark|sys\.modules|func\ init)\b
     | (os|sys|process)\._?[eE]xit\b )
   # Beside tests that are there, so do these.
-  affects_neighbours: (?i) \b(set_?up|tear_?down|(before|after)_?(each|all|class))\w* | ^\W*(before|after)\b | \#!?\[cfg\(
+  affects_neighbours: (?i) \b(set_?up|tear_?down|(before|after)_?(each|all|class))\w* | ^\W*(before|after)\b | \#!?\[cfg\((?!test\))
   # What may be added to a file of tests: a node of one of these types, or a statement that starts like a test or an assertion.
   definitions: >-
     ^((function|class|decorated)_definition | (function|method|class|type)_declaration | (function|struct|mod)_item
-    | method | class | import_\w+ | use_declaration | using_directive | preproc_include)$
+    | method | class | import_\w+ | (namespace_)?use_declaration | using_directive | preproc_include)$
   statements: >-
     (it|test|describe|context|specify|t\.Run|TEST\w*)(\.each)?(\(|\ ['"]) | \#\[(\w+::)?test\] | (const|var)\ \w+\ =\ require\(
+    | require\ ['"][\w/-]+['"]\Z | \w*test!\(
     | (self\.|\$this->)?(?i:assert|expect|refute)[\w.]*!?(\(|\ (?!\W?=))
 
 # A comment that a compiler, a test runner or a linter obeys is code.
@@ -99,6 +124,7 @@ surely_code: >-
 
 # package: the tree-sitter grammar, and its function if that is not "language".
 # comments: all that may be one. A file that changes elsewhere, and not just in layout, is taken for code without parsing it.
+# test_module: the attribute that keeps a module out of the product. examples: those in comments, which run as tests.
 # lists: the nodes in which a last comma means nothing. code_comments: in a file that has one of these, every comment is code.
 languages:
   - files: ["*.{py,pyi}"]
@@ -127,8 +153,13 @@ languages:
   - files: ["*.rs"]
     package: tree_sitter_rust
     comments: *slashes
-    lists: [arguments, parameters, array_expression, field_declaration_list, field_initializer_list, enum_variant_list, use_list]
-    directives: \A(//[/!]|/\*[*!]) (?s:.*) (``` | [;{}]\s*$ | \bassert)  # An example in the documentation is a test.
+    lists: [
+      arguments, parameters, array_expression, field_declaration_list, field_initializer_list, enum_variant_list, use_list,
+      match_arm, where_clause,
+    ]
+    test_module: "#[cfg(test)]"
+    examples: (```|~~~) (?s:.*?) (\1|\Z)
+    directives: \A(//[/!]|/\*[*!]) (?s:.*) (``` | ~~~ | [;{}]\s*$ | \bassert)  # An example in the documentation is a test.
   - {files: ["*.java"], package: tree_sitter_java, comments: *slashes}
   - {files: ["*.{kt,kts}"], package: tree_sitter_kotlin, comments: *slashes, lists: [value_arguments, function_value_parameters]}
   - {files: ["*.cs"], package: tree_sitter_c_sharp, comments: *slashes}

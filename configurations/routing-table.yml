@@ -203,6 +203,9 @@ classification:
       only_paths:
         - "{test,tests,testdata,e2e,__tests__,__mocks__,__snapshots__,testFixtures}/"
         - /spec/
+        - "**/src/{android,common,functional,integration,js,jvm,native}Test/"
+        - "*.{Tests,UnitTests,IntegrationTests}/"
+        - "**/spec/**/*_spec.rb"
         - "{test_*,*_test,tests,conftest}.py"
         - "*_test.{go,rs,c,cc,cpp,dart,exs,rb}"
         - "*.{test,spec}.{js,jsx,mjs,cjs,ts,tsx,mts,cts}"

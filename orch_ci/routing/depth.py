@@ -40,7 +40,7 @@ def with_depth(
     may_waive = not is_named and not demands.approvers
     if depth == "inert" and may_waive:
         unwaived = _own_always_include(route.types, table)
-        demands = replace(demands, waiver=f"the change is only {assessment.inert_as}", unwaived=unwaived)
+        demands = replace(demands, waiver=f"the change is {assessment.inert_as}", unwaived=unwaived)
     elif depth == "below_floor" and may_waive:
         waiver = f"its risk of {risk} is below the floor of {settings.floor}"
         demands = replace(demands, waiver=waiver, unwaived=demands.always_include)

@@ -27,7 +27,7 @@ _WATCHED_FACTOR = 1.5
 
 class Assessment(Struct, frozen=True):
     weight: float | None  # The change's size in lines of code. None if there is no diff to read.
-    inert_as: str = ""  # Such as "prose and images". Empty if the change may alter behaviour.
+    inert_as: str = ""  # Such as "only prose and images", or "empty". Blank if the change may alter behaviour.
     is_only_ci: bool = False  # It would be inert, but for its edits to CI's workflows and the build's settings.
 
     def risk(self, *, is_watched: bool) -> float:
@@ -45,20 +45,29 @@ def assess(judge: FileJudge, touched: Sequence[TouchedFile], diff: Diff | None) 
         return Assessment(float("inf"))
     files = _all_files(touched, diff)
     weight = sum(_weight(judge, file) for file in files) if diff else None
-    others = files
+    if len(files) > _MOST_FILES_PARSED:
+        return Assessment(weight)
+    if not files:  # A row's diff may be without files only because it could not be read.
+        return Assessment(weight, "empty" if diff and judge.has_repository else "")
+    if kinds := _inert_kinds(judge, files):
+        return Assessment(weight, f"only {series(kinds)}")
     if any(judge.content_of(file.path) == "workflow" for file in files):
         others = [file for file in files if not _sets_up_the_build(judge, file)]
-    if len(files) > _MOST_FILES_PARSED or not all(map(judge.may_be_inert, others)):
-        return Assessment(weight)
+        return Assessment(weight, is_only_ci=not others or bool(_inert_kinds(judge, others)))
+    return Assessment(weight)
+
+
+def _inert_kinds(judge: FileJudge, files: list[FileDiff]) -> list[str]:
+    """Return what the changes to these files are, or nothing if any of them may alter behaviour."""
+    if not all(map(judge.may_be_inert, files)):
+        return []
     kinds = []
-    for file in others:
+    for file in files:
         rule = judge.judge(file).rule
         if rule not in INERT:
-            return Assessment(weight)
+            return []
         kinds.append(INERT[rule])
-    if len(others) < len(files):
-        return Assessment(weight, is_only_ci=True)
-    return Assessment(weight, series(dict.fromkeys(kinds)))
+    return list(dict.fromkeys(kinds))
 
 
 def reasons_for(judge: FileJudge, touched: Sequence[TouchedFile], diff: Diff) -> list[Reason]:

@@ -82,6 +82,10 @@ HISTORY = [  # With the reviewers by default, under a floor, and when everything
     ("ci: test less", {"tox.ini": "[testenv]\n"}, ["senior-dev"], [], ["senior-dev"]),
     ("ci: own it", {WORKFLOW: "on: push\n", ".github/CODEOWNERS": "* @a\n"}, BOTH, ["ciso"], BOTH),
     ("ci: script it", {WORKFLOW: "on: fork\n", ".github/release.py": "a = 1\n"}, BOTH, ["ciso"], BOTH),
+    ("ci: check out", {WORKFLOW: "uses: a/b@v1\n"}, ["ciso"], ["ciso"], BOTH),
+    ("ci: bump it", {WORKFLOW: "uses: a/b@v2\n"}, [], [], BOTH),
+    ("ci: bump and set up", {WORKFLOW: "uses: a/b@v3\n", "tox.ini": "[tox]\n"}, ["ciso"], ["ciso"], BOTH),
+    ("fix: nothing", {}, [], [], ["senior-dev"]),
 ]
 
 
@@ -98,13 +102,21 @@ def test_classify_and_route_agree_under_each_setting(repo):
         assert (route["risk"], route["reviewers"]) == (row["risk"], row["reviewers"])
 
 
+def test_a_bump_is_reviewed_in_a_workflow_that_the_repository_itself_protects(repo):
+    repo.commit("Check out", {WORKFLOW: "uses: a/b@v1\n"})
+    repo.commit("Bump", {WORKFLOW: "uses: a/b@v2\n"})
+    repo.configure(protected_paths=[WORKFLOW])
+    assert repo.json("route", "--commit", "HEAD")["reviewers"] == ["ciso"]
+
+
 def test_rows_may_have_a_diff_which_must_account_for_every_path(repo):
     repo.commit("Explain", COMMENT)
     row = {"message": "Explain\n\nuse pipeline: unheard-of", "diff": repo.git("show")}
     rows = [row, {**row, "paths": ["src/app.py", "src/other.py"]}, {"message": "Explain", "paths": ["src/app.py"]}]
+    rows.append({"message": "Explain", "diff": "This is no diff."})
     repo.write({"rows.jsonl": "\n".join(map(json.dumps, rows))})
     lines = repo.cli("classify", "--jsonl", "rows.jsonl").stdout.splitlines()
-    assert [json.loads(line)["reviewers"] for line in lines] == [[], ["senior-dev"], ["senior-dev"]]
+    assert [json.loads(line)["reviewers"] for line in lines] == [[], *[["senior-dev"]] * 3]
 
 
 def test_a_condition_can_test_risk_and_a_table_s_own_reviewer_stays(repo):

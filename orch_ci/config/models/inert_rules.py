@@ -20,6 +20,8 @@ class Grammar(Struct, frozen=True):
     lists: frozenset[str] = frozenset()
     code_comments: tuple[str, ...] = ()
     directives: LazyPattern | None = None
+    test_module: str = ""
+    examples: LazyPattern | None = None
     indentation_is_code: bool = False
     has_docstrings: bool = False
     has_two_quotes: bool = False
@@ -42,6 +44,7 @@ class VersionRules(Struct, frozen=True):
     own_digest: LazyPattern
     release_stamp: LazyPattern
     own_version: tuple[VersionLine, ...]
+    pinned: tuple[VersionLine, ...]
 
 
 class AddedTestRules(Struct, frozen=True):

@@ -1,12 +1,13 @@
-"""Tell whether a change to a file of tests only adds tests, and leaves those that were there as strong as before."""
+"""Tell whether a change only adds tests, and leaves those that were there as strong as before."""
 
 import re
 
 from tree_sitter import Node
 
-from orch_ci.config.models.inert_rules import inert_rules
+from orch_ci.config.models.inert_rules import Grammar, grammar_of, inert_rules
 from orch_ci.config.testing_patterns import language_of
 from orch_ci.git.diff import FileDiff
+from orch_ci.routing.inert.syntax import attributes_of, without_layout
 from orch_ci.routing.path_kinds import is_program
 
 _IMPORT = re.compile(r"\s*(from \S+ )?(import|use)\b")
@@ -24,6 +25,17 @@ def may_only_add_tests(file: FileDiff) -> bool:
     # A line that comes back has only been indented, or has gained the newline that the file lacked at its end.
     kept = {"", *map(str.strip, _ADDED_LINE.findall(file.text))}
     return all(line.strip() in kept or _IMPORT.match(line) for line in _REMOVED_LINE.findall(file.text))
+
+
+def may_only_add_inline_tests(file: FileDiff) -> bool:
+    """Make a quick first test of a file of the product, in a language that keeps tests there."""
+    grammar, language = grammar_of(file.path), language_of(file.path)
+    if file.status != "M" or not (grammar and grammar.test_module and language and language.test):
+        return False
+    if not all(line.lstrip().startswith("//") for line in _REMOVED_LINE.findall(file.text)):
+        return False
+    shown = "".join(hunk.after for hunk in file.hunks)
+    return bool(language.test.search(shown) or (grammar.examples and grammar.examples.search(shown)))
 
 
 def adds_harmless_lines(file: FileDiff) -> bool:
@@ -50,9 +62,21 @@ def is_addition_to_tests(node: Node, old_parent: Node) -> bool:
     return is_statement and bool(inert_rules().tests.statements.match(_text(node)))
 
 
+def is_inline_test(grammar: Grammar, node: Node, old_parent: Node) -> bool:
+    """Tell whether a new node in the product's code is a line of an example, a module of tests, or a test in one."""
+    if node.type.endswith("comment"):
+        return not inert_rules().directives.search(_text(node))
+    if _text(node) == grammar.test_module:
+        return True
+    module: Node | None = node
+    while module and not (module.type == "mod_item" and without_layout(grammar.test_module) in attributes_of(module)):
+        module = module.parent
+    return bool(module) and is_addition_to_tests(node, old_parent)
+
+
 def _names(node: Node) -> list[str]:
     """Return the names that a definition or an import gives a meaning to."""
-    if node.type.startswith("import"):
+    if node.type.startswith("import") or node.type.endswith("use_declaration"):
         return re.findall(r"\b(\w+)\s*(?:[,;})]|$|from\b)", _text(node))
     name = (node.child_by_field_name("definition") or node).child_by_field_name("name")
     return [_text(name)] if name else []

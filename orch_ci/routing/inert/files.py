@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal
 
+from orch_ci.bundled import bundled_data
 from orch_ci.config.globs import Globs
 from orch_ci.config.lazy_pattern import LazyPattern
 from orch_ci.config.lock_files import has_plain_versions
@@ -12,10 +13,16 @@ from orch_ci.config.models.inert_rules import grammar_of, inert_rules
 from orch_ci.config.models.table import Table, TaskType
 from orch_ci.git.change import ABSENT, EXECUTABLE, LINK, SUBMODULE, TouchedFile
 from orch_ci.git.diff import FileDiff, Hunk
-from orch_ci.routing.inert.added_tests import adds_harmless_lines, is_addition_to_tests, may_only_add_tests
+from orch_ci.routing.inert.added_tests import (
+    adds_harmless_lines,
+    is_addition_to_tests,
+    is_inline_test,
+    may_only_add_inline_tests,
+    may_only_add_tests,
+)
 from orch_ci.routing.inert.excerpts import is_same_excerpt
 from orch_ci.routing.inert.syntax import MayAdd, is_same_program, without_layout
-from orch_ci.routing.inert.versions import beyond_a_bump, changes_only_comments, raises_own_version
+from orch_ci.routing.inert.versions import beyond_a_bump, changes_only_comments, raises_only_pins, raises_only_versions
 from orch_ci.routing.path_kinds import CACHED_PATHS, PathKinds, runs
 from orch_ci.routing.reason import Reason
 from orch_ci.wording import count
@@ -37,7 +44,9 @@ _LINE_START = 300  # Enough to tell code from prose.
 class FileJudge:
     def __init__(self, table: Table, protected_paths: Sequence[str], read_blob: ReadBlob | None) -> None:
         """Without ``read_blob``, there is only the diff to go by, and each hunk is parsed on its own."""
-        self._protected, self._read_blob = Globs(protected_paths), read_blob
+        self._protected_paths, self._read_blob = protected_paths, read_blob
+        self._protected = Globs(protected_paths)
+        self.has_repository = read_blob is not None
         self._workflows = Globs(table.task_types.get("workflow", TaskType()).paths)
         self.kind_of = PathKinds(table).of
         self.content_of = lru_cache(maxsize=CACHED_PATHS)(self._content_of)
@@ -45,8 +54,10 @@ class FileJudge:
     def may_be_inert(self, file: FileDiff) -> bool:
         """Make a quick first test. Where it says no, ``judge`` would not find the change inert either."""
         content = self.content_of(file.path)
+        if content == "workflow":
+            return self._only_raises_actions(file)
         if content == "code":
-            return raises_own_version(file) or _may_be_same_program(file)
+            return raises_only_versions(file) or _may_be_same_program(file) or may_only_add_inline_tests(file)
         if content == "tests":
             return may_only_add_tests(file) or _may_be_same_program(file)
         return True
@@ -70,10 +81,12 @@ class FileJudge:
             return _inert("comments-or-layout", file)
         if content == "tests":
             return self._judge_tests(file)
-        if raises_own_version(file):
+        if raises_only_versions(file):
             return _inert("version-bump", file)
         if content == "dependencies":
             return _judge_dependencies(file)
+        if self._only_adds_inline_tests(file):
+            return _inert("added-tests", file)
         return Reason("code", _size(file), file.path, _first_line(file))
 
     def versions_of(self, file: FileDiff) -> tuple[str, str] | None:
@@ -106,7 +119,7 @@ class FileJudge:
     def _objection(self, file: FileDiff, content: Content) -> Reason | None:
         """Return what calls for a reviewer whatever the file holds."""
         modes = {file.old_mode, file.mode} - {ABSENT, ""}
-        if content == "workflow":
+        if content == "workflow" and not self._only_raises_actions(file):
             return Reason("workflow", "runs in CI, with its secrets", file.path, _first_line(file))
         if content == "protected":
             return Reason("protected-path", "is a protected path", file.path, _first_line(file))
@@ -122,6 +135,21 @@ class FileJudge:
             if line:
                 return Reason("deceptive-text", "adds a character that can hide code", file.path, line)
         return None
+
+    def _only_raises_actions(self, file: FileDiff) -> bool:
+        """The defaults protect every workflow. One that the repository protects by a glob of its own is reviewed."""
+        if not raises_only_pins(file):
+            return False
+        defaults = bundled_data("orch-ci.yml")["protected_paths"]
+        return file.path not in Globs(glob for glob in self._protected_paths if glob not in defaults)
+
+    def _only_adds_inline_tests(self, file: FileDiff) -> bool:
+        if not may_only_add_inline_tests(file) or not adds_harmless_lines(file):
+            return False
+        grammar, whole = grammar_of(file.path), self.versions_of(file)
+        if not grammar or not whole:  # A hunk does not show which module it is in.
+            return False
+        return is_same_program(grammar, *whole, is_whole=True, may_add=partial(is_inline_test, grammar))
 
     def _is_image(self, file: FileDiff) -> bool:
         if file.is_unread or not file.lines_added or self.kind_of(file.path) == "documentation":

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable
 from functools import cache, lru_cache
 from importlib import import_module
@@ -19,6 +20,7 @@ _LITERAL = re.compile(r"string|heredoc|scalar|regex|^char|^jsx_text$")
 _PLAIN_STRING = re.compile(rb"""([rbf]?)(["'])([^"'\\#]*)\2""")
 _DOCSTRING = re.compile(rb"""[rRuU]?["']""")
 _BRACKETS = ("(", ")", "]", "}")
+_BEFORE_AN_ITEM = ("attribute_item", "decorator", "comment")
 _LAYOUT = b" \t\r\n,;()'\"\\"
 
 
@@ -26,6 +28,8 @@ def is_same_program(grammar: Grammar, old: str, new: str, *, is_whole: bool, may
     """Tell whether two files, or two excerpts, differ only in comments, in layout and by nodes that may be added."""
     comments_are_code = any(sign in old or sign in new for sign in grammar.code_comments)
     if is_whole and not may_add and _plainly_differ(grammar, old, new, comments_are_code):
+        return False
+    if is_whole and not _examples(grammar, old) <= _examples(grammar, new):
         return False
     old_source, new_source = old.encode(errors="replace"), new.encode(errors="replace")
     before, after = _parse_both(_parser(grammar.package), old_source, new_source)
@@ -39,8 +43,26 @@ def is_same_program(grammar: Grammar, old: str, new: str, *, is_whole: bool, may
         return False
 
 
+def attributes_of(part: Part) -> list[bytes]:
+    """Return the attributes and decorators that stand before a node, where the grammar makes them its siblings."""
+    if isinstance(part, bytes) or part.type.endswith(_BEFORE_AN_ITEM):
+        return []
+    found, node = [], part.prev_named_sibling
+    while node and node.type.endswith(_BEFORE_AN_ITEM):
+        if not node.type.endswith("comment"):
+            found.append(without_layout((node.text or b"").decode(errors="replace")))
+        node = node.prev_named_sibling
+    return found
+
+
 def without_layout(text: str) -> bytes:
     return text.encode(errors="replace").translate(None, _LAYOUT)
+
+
+def _examples(grammar: Grammar, text: str) -> Counter[bytes]:
+    return (
+        Counter(without_layout(each[0]) for each in grammar.examples.finditer(text)) if grammar.examples else Counter()
+    )
 
 
 def _plainly_differ(grammar: Grammar, old: str, new: str, comments_are_code: bool) -> bool:
@@ -106,6 +128,8 @@ class _Comparison(Struct, frozen=True):
         expected, matched = self._parts(old, self.old_source), 0
         for part in self._parts(new, self.new_source):
             if matched < len(expected) and self.same(expected[matched], part):
+                if self.may_add and attributes_of(expected[matched]) != attributes_of(part):
+                    return False  # Something new has come between it and its #[test], say.
                 matched += 1
             elif not (self.may_add and isinstance(part, Node) and self.may_add(part, old)):
                 return False

@@ -1,15 +1,20 @@
 """Tell a plain version bump from a new dependency, a new address and any other edit to a manifest or a lock file."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain, zip_longest
 
 from orch_ci.config.lock_files import has_plain_versions
-from orch_ci.config.models.inert_rules import inert_rules
+from orch_ci.config.models.inert_rules import VersionLine, inert_rules
 from orch_ci.git.diff import FileDiff, Hunk
 
 _HOST = re.compile(r"://([^/\s\"']+)")
 _PIP_COMMENT = re.compile(r"(?:^|\s)(#.*)")
 _PIP_CHECKSUM = re.compile(r"\s*--hash=\w+:\w+[\s\\]*")
+_BYTE_ORDER_MARK = "\ufeff"
+_MOST_VERSION_LINES = 200
+_LONGEST_VERSION_LINE = 300
 
 
 def beyond_a_bump(file: FileDiff) -> int | None:
@@ -22,17 +27,16 @@ def beyond_a_bump(file: FileDiff) -> int | None:
     return None
 
 
-def raises_own_version(file: FileDiff) -> bool:
-    """Tell whether all that changes in a file is a line such as ``__version__ = "1.2.3"``."""
-    if file.status != "M" or (file.lines_removed, file.lines_added) != (1, 1) or len(file.hunks) != 1:
-        return False
-    [(old_place, old)], [(place, new)] = file.hunks[0].removed(), file.hunks[0].added()
-    for spelling in inert_rules().versions.own_version:
-        before, after = spelling.line.fullmatch(old), spelling.line.fullmatch(new)
-        if before and after and file.path in spelling.files:
-            is_same_line = place == old_place and old.replace(before["version"], after["version"]) == new
-            return is_same_line and _release(before["version"]) <= _release(after["version"])
-    return False
+def raises_only_versions(file: FileDiff) -> bool:
+    """Tell whether all that changes in a file is lines such as ``__version__ = "1.2.3"``, and pins."""
+    changed = _replaced_lines(file)
+    return bool(changed) and all(_raises_own(file.path, *pair) or _raises_pin(file.path, *pair) for pair in changed)
+
+
+def raises_only_pins(file: FileDiff) -> bool:
+    """Tell whether all that changes in a file is lines such as ``uses: actions/checkout@v4``."""
+    changed = _replaced_lines(file)
+    return bool(changed) and all(_raises_pin(file.path, *pair) for pair in changed)
 
 
 def states_own_version(path: str, line: str) -> bool:
@@ -49,15 +53,57 @@ def _requirements(text: str) -> list[str]:
     return list(filter(None, map(_without_pip_comment, text.split("\n"))))
 
 
+def _lines(text: str) -> list[str]:
+    return text.removeprefix(_BYTE_ORDER_MARK).split("\n")
+
+
+def _replaced_lines(file: FileDiff) -> list[tuple[str, str]]:
+    """Pair each line that differs with the one that was in its place, if the file has kept its length."""
+    if file.status != "M" or not 0 < file.lines_added == file.lines_removed <= _MOST_VERSION_LINES:
+        return []
+    pairs = (zip_longest(_lines(hunk.before), _lines(hunk.after), fillvalue="") for hunk in file.hunks)
+    return [(old, new) for old, new in chain.from_iterable(pairs) if old != new]
+
+
+def _raises_own(path: str, old: str, new: str) -> bool:
+    versions = _versions_on(inert_rules().versions.own_version, path, old, new)
+    return versions is not None and _release(versions[0]) <= _release(versions[1])
+
+
+def _raises_pin(path: str, old: str, new: str) -> bool:
+    versions = _versions_on(inert_rules().versions.pinned, path, old, new)
+    if not versions:
+        return False
+    before, after = ([int(number[:20]) for number in re.findall(r"\d+", version)] for version in versions)
+    return before < after[: len(before)]  # From v3, which follows its newest release, v3.0.1 may be a step back.
+
+
+def _versions_on(spellings: Iterable[VersionLine], path: str, old: str, new: str) -> tuple[str, str] | None:
+    """Return the version on each of two lines, if they differ in nothing else."""
+    if max(len(old), len(new)) > _LONGEST_VERSION_LINE:
+        return None
+    for spelling in spellings:
+        if path in spelling.files and (before := spelling.line.fullmatch(old)):
+            after = spelling.line.fullmatch(new)
+            if after and _around_version(before) == _around_version(after):
+                return before["version"], after["version"]
+    return None
+
+
+def _around_version(line: re.Match[str]) -> tuple[str, str]:
+    return line.string[: line.start("version")], line.string[line.end("version") :]
+
+
 def _beyond_in_manifest(path: str, hunk: Hunk) -> int | None:
-    removed, added = _declarations(path, hunk.removed()), _declarations(path, hunk.added())
-    if not removed and not added and _has_checksum(hunk):
+    """Compare the lines that stay too, or a dependency could move to another list while its version is raised."""
+    before, after = (
+        _declarations(path, list(enumerate(_lines(text), hunk.start))) for text in (hunk.before, hunk.after)
+    )
+    pairs = zip_longest(before, after, fillvalue=(hunk.first_changed_line, ""))
+    changed = [(number, old, new) for (_, old), (number, new) in pairs if old != new]
+    if not changed and _has_checksum(hunk):
         return hunk.first_changed_line
-    for (_, old), (number, new) in zip(removed, added, strict=False):
-        if not _is_raised(old, new):
-            return number
-    unpaired = added[len(removed) :] or removed[len(added) :]
-    return unpaired[0][0] if unpaired else None
+    return next((number for number, old, new in changed if not _is_raised(old, new)), None)
 
 
 def _declarations(path: str, lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
@@ -82,7 +128,7 @@ def _is_raised(old: str, new: str) -> bool:
     if old_rest != new_rest or inert_rules().versions.address.search(new):
         return False
     before, after = ([_release(each["version"]) for each in declared.finditer(line)] for line in (old, new))
-    return old != new and all(one <= other for one, other in zip(before, after, strict=False))
+    return all(one <= other for one, other in zip(before, after, strict=False))
 
 
 def _release(version: str) -> list[int]:
@@ -104,7 +150,27 @@ def _beyond_in_lock(file: FileDiff) -> int | None:
                 return number
         if _has_checksum(hunk) and _versions(added) == _versions(removed):  # Other content under the same version.
             return hunk.first_changed_line
+        if lowered := _first_lowered(removed, added):
+            return lowered
     return None
+
+
+def _first_lowered(removed: list[tuple[int, str]], added: list[tuple[int, str]]) -> int | None:
+    """Compare each added line of a lock file with the removed one that reads the same but for its versions."""
+    replaced: dict[str, list[str]] = {}
+    for _, line in reversed(removed):
+        replaced.setdefault(_masked(line), []).append(line)
+    for number, line in added:
+        if alike := replaced.get(_masked(line)):
+            old = alike.pop() if len(alike) > 1 else alike[0]
+            if _releases(line) < _releases(old):
+                return number
+    return None
+
+
+def _releases(line: str) -> list[list[int]]:
+    rules = inert_rules().versions
+    return [_release(each[0]) for each in rules.locked.finditer(rules.checksum.sub("", line))]
 
 
 def _without_own_digest(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:

@@ -48,6 +48,19 @@ def test_a_refusal_stands_until_the_diff_changes(repo, reply):
     repo.cli("state", "verify")
 
 
+def test_an_empty_commit_needs_no_review_and_lifts_no_refusal(repo):
+    refuses_once(repo)
+    repo.commit("fix: nothing")
+    assert stage(repo.run(), "review")["summary"] == "no review needed: the change is empty"
+    edit(repo, "fix: a")
+    repo.run(exits=1)
+    assert repo.noted("calls") == ["senior-dev"]
+    repo.commit("fix: nothing again")
+    assert messages(repo.run(exits=1)) == [ISSUE["description"]]
+    assert stage(repo.run("--commit", "HEAD"), "review")["state"] == "success"  # Whoever refused is not left out.
+    assert messages(repo.run(exits=1)) == [ISSUE["description"]]
+
+
 def test_fresh_asks_anew_but_not_in_ci(repo):
     refuses_once(repo)
     edit(repo, "fix: a")
