@@ -12,6 +12,8 @@
 
 # Files whose names end so hold no code that a person wrote.
 not_code: [.css, .scss, .less, .svg, .po, .pot, .xlf, .txt, .csv, .map, .snap, .lock, .sum, .min.js, .pb.go, _pb2.py]
+# Nor do the pages that a tool makes from comments.
+generated_docs: ["**/{javadoc,javadocs,doxygen,rustdoc,typedoc,jsdoc}/**/*.html"]
 
 rules:
   # Protections.

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from orch_ci.engine.intake.route_history import BulkRouter
 
 _ROWS_AT_ONCE = 20_000  # Enough to repay a fork, whose caches start empty.
-_COMMITS_BEFORE_FORKING = 100  # These load most of the rules, which the forks then inherit.
 _DIFF_CHARACTERS_AT_ONCE = 30_000_000
 _encode_lines = msgspec.json.Encoder().encode_lines
 
@@ -84,6 +83,4 @@ def _classify_log(revisions: str, config: Path | None) -> Iterator[bytes]:
     def classify(ids: Sequence[bytes]) -> bytes:
         return _encode_lines([routed for _, routed in router.history(ids)])
 
-    ids = listed.result()
-    yield classify(ids[:_COMMITS_BEFORE_FORKING])
-    yield from map_in_forks(classify, ids[_COMMITS_BEFORE_FORKING:], least_per_fork=200)
+    yield from map_in_forks(classify, listed.result(), least_per_fork=200)

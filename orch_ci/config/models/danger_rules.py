@@ -22,6 +22,7 @@ class DangerRule(Struct, frozen=True, forbid_unknown_fields=True):
 
 class DangerRules(Struct, frozen=True):
     not_code: tuple[str, ...]
+    generated_docs: tuple[str, ...]
     rules: dict[str, DangerRule]
 
 

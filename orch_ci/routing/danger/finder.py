@@ -1,15 +1,17 @@
 """Decide whether a diff looks dangerous, and say where."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+from orch_ci.config.globs import Globs
 from orch_ci.config.models.danger_rules import danger_model, danger_rules
 from orch_ci.config.models.table import Table
 from orch_ci.git.diff import Diff, FileDiff
 from orch_ci.routing.danger import features
 from orch_ci.routing.danger.code_edit import CodeEdit, code_edits
 from orch_ci.routing.danger.signs import Sign, reason_for, signs_in
-from orch_ci.routing.path_kinds import PathKinds
+from orch_ci.routing.path_kinds import CACHED_PATHS, PathKinds
 from orch_ci.routing.reason import Reason
 
 _MOST_REASONS = 10
@@ -30,7 +32,7 @@ class DangerFinder:
             kind = self._kind_of(file.path)
             if kind == "testing":
                 tests.append(file)
-            elif kind in ("code", "config_change") and not file.path.endswith(danger_rules().not_code):
+            elif kind in ("code", "config_change") and _is_written_code(file.path):
                 code.append(file)
         return CodeAndTests(code_edits(code), tests)
 
@@ -59,6 +61,11 @@ class DangerFinder:
             elif weigh(closes, of_edit) + around_closing > 0:
                 by_weights.append((_weightiest(closes, signs), edit))
         return [reason_for(sign, edit) for sign, edit in (by_rule + by_weights)[:_MOST_REASONS]]
+
+
+@lru_cache(maxsize=CACHED_PATHS)
+def _is_written_code(path: str) -> bool:
+    return not path.endswith(danger_rules().not_code) and path not in Globs(danger_rules().generated_docs)
 
 
 def weigh(weights: dict[str, int], present: features.Features) -> int:

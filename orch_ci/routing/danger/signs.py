@@ -68,7 +68,8 @@ def _found_by(rule: DangerRule, code: Code) -> dict[str, int]:
     if not (words and rule.pattern):
         return {word: code.words[word] for word in words}
     lines = {line for word in words for line in code.lines if word in line}
-    matches = _compiled(rule.pattern).findall("\n".join(lines))
+    # The last line ends like the others, or what matches would depend on the set's order.
+    matches = _compiled(rule.pattern).findall("\n".join(lines) + "\n")
     if not matches:
         return {}
     return Counter(["".join(match).translate(_WITHOUT_LAYOUT) for match in matches])

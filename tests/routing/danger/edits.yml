@@ -61,6 +61,8 @@ dangerous:
     - [Load.java, "", "return new ObjectInputStream(in).readObject();"]
   raw-html:
     - [page.js, "node.textContent = name", "node.innerHTML = name"]
+    - [page.js, "", "node.innerHTML =\n  name"]
+    - [javadoc/search.js, "node.textContent = name", "node.innerHTML = name"]
     - [page.html, "<b>{{ name }}</b>", "<b>{{ name|safe }}</b>"]
   path-from-input:
     - [files.py, "", "return open(os.path.join(ROOT, request.args['name'])).read()"]
@@ -93,4 +95,5 @@ harmless:
   - [match.js, "", "const found = pattern.exec(text)"]
   - [net.py, "", "model.eval()"]
   - [tests/test_run.py, "", "os.system('ls ' + name)"]
+  - [lib/javadoc/a/B.html, "", "<pre>node.innerHTML = name</pre>"]
   - [README.md, "", "os.system('ls ' + name)"]
