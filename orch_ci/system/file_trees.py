@@ -17,6 +17,7 @@ _UNWATCHED = frozenset({".git", *CACHES})
 # What is installed, without the hidden folders that other tools keep there.
 _PACKAGE_FOLDER = re.compile(r"/(node_modules|site-packages)/(\.pnpm/|[^.])")
 _MOST_REMOVED_AT_ONCE = 250
+_LINKS_WITHOUT_SUBFOLDERS = 2  # A folder has its name and its own ".", and a ".." in each subfolder.
 
 
 def is_in_package(path: str) -> bool:
@@ -41,14 +42,14 @@ def changed_since(root: Path, moment: int) -> Iterator[str]:
     while waiting:
         folder = waiting.pop()
         with suppress(OSError), os.scandir(f"{root}/{folder}") as listing:
-            entries = list(listing)
-            if is_in_package(folder):  # Its files are too many to look at. A new or replaced one changes its folder.
+            entries, is_package = list(listing), is_in_package(folder)
+            if is_package:  # Its files are too many to look at. A new or replaced one changes its folder.
                 entries = [entry for entry in entries if entry.is_dir(follow_symlinks=False)]
             for entry in entries:
                 if entry.name in _UNWATCHED:
                     continue
                 found = entry.stat(follow_symlinks=False)
-                if stat.S_ISDIR(found.st_mode):
+                if stat.S_ISDIR(found.st_mode) and not (is_package and found.st_nlink == _LINKS_WITHOUT_SUBFOLDERS):
                     waiting.append(f"{folder}{entry.name}/")
                 if found.st_ctime_ns >= moment:
                     yield folder + entry.name

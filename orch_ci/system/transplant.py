@@ -19,10 +19,10 @@ from orch_ci.system.file_copier import SMALL, Batch, copy_batches
 from orch_ci.system.file_trees import is_in_package
 from orch_ci.system.fork_pool import usable_cores
 
-# Installers write the project's absolute path into these, and into launchers.
-_NAMES_ITS_ROOT = re.compile(
-    r"^(__editable__|_editable_impl_|\.pnpm-workspace-state)|\.(pth|egg-link)$|^(pyvenv\.cfg|direct_url\.json|\.modules\.yaml)$"
-)
+# Installers write the project's absolute path into files with such names, and into launchers.
+_NAMES = frozenset({"pyvenv.cfg", "direct_url.json", ".modules.yaml"})
+_PREFIXES = ("__editable__", "_editable_impl_", ".pnpm-workspace-state")
+_SUFFIXES = (".pth", ".egg-link")
 _FILES_A_PROCESS = 2000  # Fewer are not worth starting one for.
 
 
@@ -124,7 +124,9 @@ def _make_way(target: str, newcomer: os.stat_result) -> bool:
 
 
 def _may_name_root(folder: str, name: str) -> bool:
-    return folder.endswith(("/bin", "/.bin")) or bool(_NAMES_ITS_ROOT.search(name))
+    return (
+        folder.endswith(("/bin", "/.bin")) or name in _NAMES or name.startswith(_PREFIXES) or name.endswith(_SUFFIXES)
+    )
 
 
 def _copy_on_every_core(batches: list[Batch]) -> None:

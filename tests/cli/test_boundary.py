@@ -50,9 +50,7 @@ def test_it_imports_nothing_heavy_and_nothing_that_windows_lacks(repo, command):
         [sys.executable, "-c", script], cwd=repo.root, capture_output=True, text=True
     ).stdout.split()
     assert "orch_ci.config.validators.consistency" in loaded
-    assert {"jsonschema", "rich", "jinja2", "psutil", "pty", "resource"}.isdisjoint(loaded)
-    # A route reads the record's refusals, with GitPython, which uses termios only where there is one.
-    assert command == "route" or {"git", "termios"}.isdisjoint(loaded)
+    assert {"git", "jsonschema", "rich", "jinja2", "psutil", "termios", "pty", "resource"}.isdisjoint(loaded)
 
 
 def test_the_python_api(repo):
