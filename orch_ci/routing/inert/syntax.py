@@ -69,10 +69,18 @@ def _plainly_differ(grammar: Grammar, old: str, new: str, comments_are_code: boo
     """Compare roughly, which spares most files a parse. A wrong yes costs a review, and a no is never the last word."""
     if comments_are_code:
         return without_layout(old) != without_layout(new)
-    if without_layout(grammar.comments.sub("", old)) != without_layout(grammar.comments.sub("", new)):
-        return True
-    edited = set(grammar.comments.findall(old)) ^ set(grammar.comments.findall(new))
-    return any(_is_directive(comment, grammar.directives) for comment in edited)
+    (old_code, old_comments), (new_code, new_comments) = _take_apart(grammar, old), _take_apart(grammar, new)
+    return old_code != new_code or any(_is_directive(each, grammar.directives) for each in old_comments ^ new_comments)
+
+
+def _take_apart(grammar: Grammar, text: str) -> tuple[bytes, set[str]]:
+    """Return the code without its layout, and all that may be a comment."""
+    code, comments, position = [], set(), 0
+    for comment in grammar.comments.finditer(text):
+        code.append(text[position : comment.start()])
+        comments.add(comment[0])
+        position = comment.end()
+    return without_layout("".join([*code, text[position:]])), comments
 
 
 @cache

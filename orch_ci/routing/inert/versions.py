@@ -1,14 +1,15 @@
 """Tell a plain version bump from a new dependency, a new address and any other edit to a manifest or a lock file."""
 
 import re
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
 from itertools import chain, zip_longest
 
 from orch_ci.config.lock_files import has_plain_versions
 from orch_ci.config.models.inert_rules import VersionLine, inert_rules
 from orch_ci.git.diff import FileDiff, Hunk
 
+_DIGIT = re.compile(r"\d")
 _HOST = re.compile(r"://([^/\s\"']+)")
 _PIP_COMMENT = re.compile(r"(?:^|\s)(#.*)")
 _PIP_CHECKSUM = re.compile(r"\s*--hash=\w+:\w+[\s\\]*")
@@ -29,14 +30,14 @@ def beyond_a_bump(file: FileDiff) -> int | None:
 
 def raises_only_versions(file: FileDiff) -> bool:
     """Tell whether all that changes in a file is lines such as ``__version__ = "1.2.3"``, and pins."""
-    changed = _replaced_lines(file)
-    return bool(changed) and all(_raises_own(file.path, *pair) or _raises_pin(file.path, *pair) for pair in changed)
+    return _holds_for_each_line(
+        file, lambda old, new: _raises_own(file.path, old, new) or _raises_pin(file.path, old, new)
+    )
 
 
 def raises_only_pins(file: FileDiff) -> bool:
     """Tell whether all that changes in a file is lines such as ``uses: actions/checkout@v4``."""
-    changed = _replaced_lines(file)
-    return bool(changed) and all(_raises_pin(file.path, *pair) for pair in changed)
+    return _holds_for_each_line(file, partial(_raises_pin, file.path))
 
 
 def states_own_version(path: str, line: str) -> bool:
@@ -57,12 +58,13 @@ def _lines(text: str) -> list[str]:
     return text.removeprefix(_BYTE_ORDER_MARK).split("\n")
 
 
-def _replaced_lines(file: FileDiff) -> list[tuple[str, str]]:
-    """Pair each line that differs with the one that was in its place, if the file has kept its length."""
+def _holds_for_each_line(file: FileDiff, is_raised: Callable[[str, str], bool]) -> bool:
+    """Compare each line that differs with the one that was in its place. At least one must differ."""
     if file.status != "M" or not 0 < file.lines_added == file.lines_removed <= _MOST_VERSION_LINES:
-        return []
+        return False
     pairs = (zip_longest(_lines(hunk.before), _lines(hunk.after), fillvalue="") for hunk in file.hunks)
-    return [(old, new) for old, new in chain.from_iterable(pairs) if old != new]
+    answers = (is_raised(old, new) for old, new in chain.from_iterable(pairs) if old != new)
+    return next(answers, False) and all(answers)
 
 
 def _raises_own(path: str, old: str, new: str) -> bool:
@@ -80,7 +82,7 @@ def _raises_pin(path: str, old: str, new: str) -> bool:
 
 def _versions_on(spellings: Iterable[VersionLine], path: str, old: str, new: str) -> tuple[str, str] | None:
     """Return the version on each of two lines, if they differ in nothing else."""
-    if max(len(old), len(new)) > _LONGEST_VERSION_LINE:
+    if max(len(old), len(new)) > _LONGEST_VERSION_LINE or not _DIGIT.search(old):
         return None
     for spelling in spellings:
         if path in spelling.files and (before := spelling.line.fullmatch(old)):
