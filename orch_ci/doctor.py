@@ -89,7 +89,7 @@ def _history(repository: Repository) -> Item:
     if not repository.resolve("HEAD"):
         return Item("repository", "warning", "it has no commit yet", "Make one, or use orch-ci run --staged.")
     shallow = "; shallow, and deepened as a change needs" if repository.shallow_commits() else ""
-    return Item("repository", "ok", f"{repository.root.name}, on {repository.current_branch() or 'no branch'}{shallow}")
+    return Item("repository", "ok", f"{repository.root.name}, on {repository.current_branch or 'no branch'}{shallow}")
 
 
 def _configuration(project: Project) -> Item:

@@ -33,8 +33,12 @@ class Workspace:
     @cached_property
     def home(self) -> Path | None:
         """Return the root of the repository that the folder is in, if it is in one."""
+        return self.home_repository.root if self.home_repository else None
+
+    @cached_property
+    def home_repository(self) -> Repository | None:
         with suppress(NoRepositoryError):
-            return Repository.find(self.directory).root
+            return Repository.find(self.directory)
         return None
 
     @cached_property
@@ -89,8 +93,9 @@ def open_workspace(
                 parent = workspace.project(workspace.home)
                 if ci_policy or parent.ci_policy.trusted_commit:
                     own = parent.ci_policy.for_submodule(parent.repository, root)
+            found = workspace.home_repository if root == workspace.home else None
             project = opened.enter_context(
-                open_project(root, config, to_read=to_read, push=bool(push), warn=warn, ci_policy=own)
+                open_project(found or root, config, to_read=to_read, push=bool(push), warn=warn, ci_policy=own)
             )
             if push is not None and project.pushes:
                 project.store.refresh()
@@ -102,7 +107,7 @@ def open_workspace(
 
 @contextmanager
 def open_project(
-    directory: Path,
+    place: Path | Repository,
     config: Path | None = None,
     *,
     to_read: bool = False,
@@ -114,7 +119,7 @@ def open_project(
 
     When pushing, leaving the block raises if origin lacks any of what was recorded: show the result before that.
     """
-    repository = Repository.find(directory)
+    repository = place if isinstance(place, Repository) else Repository.find(place)
     if not ci_policy:
         ci_event = current_ci_event()
         ci_policy = CiPolicy(ci_event if ci_event and is_event_repository(ci_event, repository) else None)

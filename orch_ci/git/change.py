@@ -98,7 +98,9 @@ def indexed_files(repository: Repository, prefix: str) -> tuple[TouchedFile, ...
     return _files(repository.text(*command, "--", f":(top,literal){prefix}"))
 
 
+@lru_cache(maxsize=4)  # Several parts of a run ask about its change.
 def files_between(repository: Repository, base: str, head: str) -> tuple[TouchedFile, ...]:
+    """Return the files that differ between two commits or trees, which are given by their ids."""
     return _files(repository.text("diff-tree", "-r", *_RAW, base, head, "--"))
 
 

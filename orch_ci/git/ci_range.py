@@ -23,7 +23,7 @@ def is_event_repository(ci_event: CiEvent, repository: Repository) -> bool:
         return True
     if repository.resolve("HEAD") and ci_event.head in parents(repository, "HEAD"):
         return True
-    return is_job_remote(repository.ask("config", "remote.origin.url") or "")
+    return is_job_remote(repository.remotes.get("origin", ""))
 
 
 def with_current_base(repository: Repository, ci_event: CiEvent) -> CiEvent:

@@ -78,7 +78,7 @@ def require_unused(repository: Repository, branch: str) -> None:
     if f"branch refs/heads/{branch}" in repository.text("worktree", "list", "--porcelain").splitlines():
         raise UnavailableError(f"{branch} is checked out, so it cannot be moved. Switch to another branch.")
     folder = branch.rpartition("/")[0]
-    if folder and repository.resolve(f"refs/heads/{folder}"):
+    if folder and repository.may_have_reference(f"refs/heads/{folder}") and repository.resolve(f"refs/heads/{folder}"):
         raise UnavailableError(
             f"Git cannot have a branch {branch} beside the branch {folder}. "
             f"Rename that one: git branch -m {folder} {folder}-work"

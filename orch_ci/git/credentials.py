@@ -19,17 +19,15 @@ class GitFiles(Struct):
 
 def read_git_files(repository: Repository) -> GitFiles:
     """Sort the files of git's configuration, with those that they include or name."""
-    listing = os.fsdecode(repository.git("config", "--list", "--show-scope", "--show-origin", "-z")).split("\0")
     files = GitFiles()
-    for scope, origin, setting in zip(listing[::3], listing[1::3], listing[2::3], strict=False):
-        file = repository.root / origin.removeprefix("file:")
-        name, _, value = setting.partition("\n")
-        if origin.startswith("file:") and _CREDENTIAL.search(setting):
-            files.with_credentials[file] = scope
-        if scope == "global":
+    for setting in repository.settings:
+        file = repository.root / setting.origin.removeprefix("file:")
+        if setting.origin.startswith("file:") and _CREDENTIAL.search(f"{setting.name}\n{setting.value}"):
+            files.with_credentials[file] = setting.scope
+        if setting.scope == "global":
             files.users_own.add(file)
-            if name in ("core.excludesfile", "core.attributesfile", "include.path"):
-                files.users_own.add(file.parent / os.path.expanduser(value))
+            if setting.name in ("core.excludesfile", "core.attributesfile", "include.path"):
+                files.users_own.add(file.parent / os.path.expanduser(setting.value))
     return files
 
 

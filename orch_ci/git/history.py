@@ -11,6 +11,7 @@ from orch_ci.git.origin import Origin, OriginError
 from orch_ci.git.repository import Repository
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
+_ADVERTISED = "refs/remotes/origin/HEAD"
 _FETCH_DEPTH_HINT = "Run git fetch --unshallow, or set fetch-depth: 0 on actions/checkout."
 
 
@@ -103,9 +104,12 @@ class DefaultBranch(NamedTuple):
 
 
 def default_branch(repository: Repository) -> DefaultBranch | None:
-    advertised = repository.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
-    names = [advertised.removeprefix("refs/remotes/origin/")] if advertised else []
-    for name in [*names, *_USUAL_DEFAULTS]:
+    names = list(_USUAL_DEFAULTS)
+    if repository.may_have_reference(_ADVERTISED) and (
+        target := repository.ask("symbolic-ref", "--quiet", _ADVERTISED)
+    ):
+        names.insert(0, target.removeprefix("refs/remotes/origin/"))
+    for name in names:
         references = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
         listed = repository.text("for-each-ref", "--format=%(refname) %(objectname)", *references)
         if tips := [tip for reference, tip in map(str.split, listed.splitlines()) if reference in references]:
@@ -118,7 +122,7 @@ def fetched_tips(repository: Repository, *, besides: str, branch: str = "*") -> 
 
     What this clone pushed there is left out, since that is our own work.
     """
-    others = [name for name in repository.text("remote").split() if name != besides]
+    others = [name for name in repository.remotes if name != besides]
     if not others:
         return set()
     # Git adds "/*" to a pattern that has no wildcard, which the brackets prevent.
@@ -164,7 +168,7 @@ def _depth_flags(repository: Repository) -> list[str]:
 
 
 def _fetch(repository: Repository, revisions: list[str], wanted: str, *flags: str) -> None:
-    remotes = repository.text("remote").split()
+    remotes = list(repository.remotes)
     lacking = f"{wanted} is not in this {'shallow clone' if repository.shallow_commits() else 'clone'}"
     if not remotes:
         raise UnavailableError(f"{lacking}, which has no remote. {_FETCH_DEPTH_HINT}")

@@ -3,9 +3,9 @@
 The user's repository could not do this without becoming shallow and partial itself.
 """
 
+import re
 import shutil
 from collections.abc import Iterable
-from functools import cached_property
 from pathlib import Path
 
 from orch_ci.git.commits import delete_reference, set_reference
@@ -101,13 +101,10 @@ class Mirror:
         settings = [*self._connection, ("protocol.version", "2"), ("pack.useSparse", "true"), *more]
         return Origin(self._repository, settings)
 
-    @cached_property
+    @property
     def _connection(self) -> list[tuple[str, str]]:
         """Return the user's local git settings for reaching origin, such as the token of a CI job's checkout."""
         if not Origin(self._user).exists:
             raise OriginError("this repository has no remote of that name")
-        fields = self._user.text("config", "--null", "--show-scope", "--get-regexp", _CONNECTION_SETTINGS).split("\0")
-        own = (item for scope, item in zip(fields[::2], fields[1::2], strict=False) if scope in ("local", "worktree"))
-        return [
-            (key, value if has_value else "true") for key, has_value, value in (item.partition("\n") for item in own)
-        ]
+        own = (each for each in self._user.settings if each.scope in ("local", "worktree"))
+        return [(each.name, each.value) for each in own if re.search(_CONNECTION_SETTINGS, each.name)]

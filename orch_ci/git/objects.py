@@ -34,19 +34,10 @@ class ObjectDatabase:
             written = (self._repository.common_dir / reference).read_text("ascii")
             if re.fullmatch(r"[0-9a-f]{40,64}\n", written):
                 return written.strip()
-        if not self._cat_files and not self._may_be_packed(reference):
+        if not self._cat_files and not self._repository.may_have_reference(reference):
             return None
         header = self._ask_git("--batch-check", reference)
         return header[0] if header else None
-
-    def _may_be_packed(self, reference: str) -> bool:
-        """Say whether git may have the reference somewhere else than in a plain file of its name."""
-        folder = self._repository.common_dir
-        if os.path.lexists(folder / reference) or (folder / "reftable").exists():
-            return True
-        with suppress(FileNotFoundError):
-            return os.fsencode(f" {reference}\n") in (folder / "packed-refs").read_bytes()
-        return False
 
     def has(self, name: str) -> bool:
         return self._ask_git("--batch-check", name) is not None

@@ -40,7 +40,7 @@ class Origin(Struct, frozen=True):
 
     @property
     def exists(self) -> bool:
-        return self.repository.ask("config", f"remote.{self.name}.url") is not None
+        return self.name in self.repository.remotes
 
     def fetch(self, wanted: list[str], *flags: str) -> None:
         self._run(*_FETCH, "--progress", *flags, "--stdin", self.name, stdin="".join(f"{each}\n" for each in wanted))

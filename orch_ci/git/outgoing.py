@@ -67,7 +67,7 @@ def outgoing_change(repository: Repository, push: Push, remote: str) -> tuple[Ch
     head = repository.resolve(push.local)
     if not head:  # A tag can name a blob.
         return None
-    named = remote in repository.text("remote").split()
+    named = remote in repository.remotes
     theirs = fetched_tips(repository, besides=remote) if named else set()
     if push.remote_tip.strip("0") and (tip := repository.resolve(push.remote_tip)):
         theirs.add(tip)

@@ -33,7 +33,6 @@ _SETTINGS = (
 )
 _GIT = ("git", "--no-optional-locks", *(part for setting in _SETTINGS for part in ("-c", setting)))
 _BARE = ("--bare", "-c", "core.bare=true")
-_ANY_HEADER = r"^http\..*extraheader$"
 _CHUNK_BYTES = 64 * 1024
 OWN_IDENTITY = {"NAME": "orch-ci", "EMAIL": "orch-ci@localhost"}
 
@@ -109,6 +108,13 @@ def _job_checkout(directory: Path) -> Path | None:
         if workspace and folder.is_relative_to(workspace) and (folder / ".git").exists():
             return folder
     return None
+
+
+class GitSetting(Struct, frozen=True):
+    scope: str  # Such as "global" or "local".
+    origin: str  # Such as "file:.git/config".
+    name: str
+    value: str
 
 
 class Repository(Struct, frozen=True, dict=True):
@@ -194,10 +200,44 @@ class Repository(Struct, frozen=True, dict=True):
 
     def resolve(self, revision: str) -> str | None:
         """Return the id of the commit that this revision names, if there is one."""
+        if revision in self._known_commits:
+            return revision
         verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
         # In two steps where a suffix would become part of the text, as in ":/text".
         named = self.ask(*verify, revision) if ":" in revision else revision
-        return self.ask(*verify, f"{named}^{{commit}}") if named else None
+        commit = self.ask(*verify, f"{named}^{{commit}}") if named else None
+        if commit:
+            self._known_commits.add(commit)
+        return commit
+
+    @cached_property
+    def _known_commits(self) -> set[str]:
+        return set()
+
+    def may_have_reference(self, reference: str) -> bool:
+        """Return False if the files show that there is no such branch, so that git need not be started."""
+        if os.path.isfile(self.common_dir / reference) or (self.common_dir / "reftable").exists():
+            return True
+        with suppress(FileNotFoundError):
+            return os.fsencode(f" {reference}\n") in (self.common_dir / "packed-refs").read_bytes()
+        return False
+
+    @cached_property
+    def settings(self) -> list[GitSetting]:
+        """Return git's whole configuration, as it was when first asked for."""
+        asked = ("config", "--list", "--show-scope", "--show-origin", "-z")
+        fields = os.fsdecode(run_git(*asked, cwd=self.root, env={"GIT_DIR": str(self.git_dir)})).split("\0")
+        settings = []
+        for scope, origin, setting in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
+            name, has_value, value = setting.partition("\n")
+            settings.append(GitSetting(scope, origin, name, value if has_value else "true"))
+        return settings
+
+    @property
+    def remotes(self) -> dict[str, str]:
+        """Return each remote's address, by its name."""
+        urls = (each for each in self.settings if each.name.startswith("remote.") and each.name.endswith(".url"))
+        return {each.name.removeprefix("remote.").removesuffix(".url"): each.value for each in urls}
 
     def blob(self, name: str) -> bytes:
         return self.git("cat-file", "blob", name)
@@ -213,6 +253,7 @@ class Repository(Struct, frozen=True, dict=True):
     def ref_names(self) -> list[str]:
         return self.text("for-each-ref", "--format=%(refname:short)").split()
 
+    @cached_property
     def current_branch(self) -> str | None:
         reference = self.ask("symbolic-ref", "--quiet", "HEAD")
         return reference and reference.removeprefix("refs/heads/")
@@ -244,10 +285,10 @@ class Repository(Struct, frozen=True, dict=True):
     def token_setting(self) -> list[tuple[str, str]]:
         """Return the setting that signs git in with the job's token, unless the checkout has its own."""
         header = token_header()
-        if header:
-            with suppress(GitError):
-                run_git("config", "--get-regexp", _ANY_HEADER, cwd=self.root, env={"GIT_DIR": str(self.git_dir)})
-                return []
+        if header and any(
+            each.name.startswith("http.") and each.name.endswith("extraheader") for each in self.settings
+        ):
+            return []
         return header
 
     @cached_property

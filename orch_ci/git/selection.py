@@ -73,7 +73,7 @@ def last_commit(repository: Repository, head: str) -> tuple[Change, str]:
 
 def _require_only_branch(repository: Repository) -> None:
     """Raise unless the current branch is the only one, which makes it the default branch under any name."""
-    current = repository.current_branch()
+    current = repository.current_branch
     listed = repository.text("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").splitlines()
     names = {each.split("/", 2)[2]: re.sub(r"refs/(heads|remotes/[^/]+)/", "", each, count=1) for each in listed}
     others = [full for full, name in names.items() if name not in (current, "HEAD") and not name.startswith("orch-ci/")]
@@ -112,7 +112,7 @@ def new_change(repository: Repository) -> Change | None:
 def _branch_change(repository: Repository, default: DefaultBranch | None) -> Change | None:
     """Return what the current branch adds to the default branch, or None if it is that branch or adds nothing."""
     name, tips = default or ("", [])
-    if not tips or name == repository.current_branch() or not (head := repository.resolve("HEAD")):
+    if not tips or name == repository.current_branch or not (head := repository.resolve("HEAD")):
         return None
     return _since_fork(repository, head, name, tips)
 

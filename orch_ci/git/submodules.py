@@ -100,7 +100,7 @@ def _bare(git_dir: Path, parent: Repository) -> Repository:
 
 def _absolute_url(parent: Repository, url: str) -> str:
     """Resolve ``../lib.git`` as git does: against the parent's origin, or else its folder."""
-    base = (parent.ask("config", "remote.origin.url") or str(parent.root)).rstrip("/") + "/"
+    base = (parent.remotes.get("origin") or str(parent.root)).rstrip("/") + "/"
     if not url.startswith(("./", "../")):
         return url
     while url.startswith(("./", "../")):

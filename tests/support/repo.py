@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -71,9 +72,16 @@ class Repo:
         return repo.with_identity()
 
     def with_identity(self):
-        self.git("config", "user.name", "Test User")
-        self.git("config", "user.email", "user@example.com")
+        with Path(self.git_folder, "config").open("a") as settings:
+            settings.write("[user]\n\tname = Test User\n\temail = user@example.com\n")
         return self
+
+    @property
+    def git_folder(self):
+        for folder in (self.root / ".git", self.root):
+            if (folder / "HEAD").is_file():
+                return folder
+        return self.git("rev-parse", "--path-format=absolute", "--git-common-dir")
 
     def clone(self, name, *flags):
         """Through file://, for which --depth is honoured."""
@@ -99,8 +107,9 @@ class Repo:
         self.write(files or {})
         if files:
             self.git("add", "--all", "--force", "--", *{name.partition("/")[0] for name in files})
-        self.git("commit", "--quiet", "--allow-empty", "--cleanup=verbatim", "--message", message)
-        return self.git("rev-parse", "HEAD")
+        flags = ("--allow-empty", "--cleanup=verbatim", "--message", message)
+        said = self.git("-c", "core.abbrev=no", "commit", *flags)
+        return re.search(r"^\[.*? ([0-9a-f]{40,64})\]", said, re.M)[1]
 
     def configure(self, **settings):
         """Add to the settings, in which retries do not wait."""

@@ -56,7 +56,7 @@ def _has_landed(project: Project, commit: str) -> bool:
 
 
 def _local_branch(repository: Repository, head: str | None) -> str | None:
-    current = repository.current_branch()
+    current = repository.current_branch
     if not head or (current and head == repository.resolve("HEAD")):
         return current
     names = repository.text("for-each-ref", "--format=%(refname:lstrip=2)", f"--points-at={head}", "refs/heads")
