@@ -18,6 +18,7 @@ from typing import Any
 from orch_ci.git.repository import Repository
 
 _log = logging.getLogger(__name__)
+_FEWEST_WINDOW_BITS = 9
 _NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
@@ -69,7 +70,7 @@ class ObjectDatabase:
         draft, descriptor = self._draft(name)
         try:
             with os.fdopen(descriptor, "wb") as stream:
-                stream.write(zlib.compress(b"\0".join([_header(kind, content), content]), zlib.Z_BEST_SPEED))
+                stream.write(_compressed(b"\0".join([_header(kind, content), content])))
             os.replace(draft, self._file(name))  # noqa: PTH105 - making Paths would cost as much as the rest.
         except OSError:
             Path(draft).unlink(missing_ok=True)
@@ -117,3 +118,10 @@ class ObjectDatabase:
 
 def _header(kind: str, content: bytes) -> bytes:
     return b"%b %d" % (kind.encode(), len(content))
+
+
+def _compressed(data: bytes) -> bytes:
+    """Compress with tables of the data's size. Clearing zlib's usual ones takes far longer than a small object does."""
+    bits = min(max(len(data).bit_length(), _FEWEST_WINDOW_BITS), zlib.MAX_WBITS)
+    compressor = zlib.compressobj(zlib.Z_BEST_SPEED, zlib.DEFLATED, bits, memLevel=bits - 7)
+    return compressor.compress(data) + compressor.flush()
