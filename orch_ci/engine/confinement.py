@@ -60,8 +60,11 @@ class Confinement(Struct, frozen=True, dict=True):
             )
         return f"Not confined: {_NO_LANDLOCK}."
 
+    def confines(self, *, for_agent: bool) -> bool:
+        return self.settings.sandbox.enabled and bool(for_agent or self.held) and can_confine()
+
     def sandbox(self, *, for_agent: bool) -> Sandbox | None:
-        if not (self.settings.sandbox.enabled and (for_agent or self.held) and can_confine()):
+        if not self.confines(for_agent=for_agent):
             return None
         if not for_agent:
             return self._for_people

@@ -69,8 +69,7 @@ class ObjectDatabase:
             return name
         draft, descriptor = self._draft(name)
         try:
-            with os.fdopen(descriptor, "wb") as stream:
-                stream.write(_compressed(b"\0".join([_header(kind, content), content])))
+            _write_and_close(descriptor, _compressed(b"\0".join([_header(kind, content), content])))
             os.replace(draft, self._file(name))  # noqa: PTH105 - making Paths would cost as much as the rest.
         except OSError:
             Path(draft).unlink(missing_ok=True)
@@ -118,6 +117,14 @@ class ObjectDatabase:
 
 def _header(kind: str, content: bytes) -> bytes:
     return b"%b %d" % (kind.encode(), len(content))
+
+
+def _write_and_close(descriptor: int, data: bytes) -> None:
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    finally:
+        os.close(descriptor)
 
 
 def _compressed(data: bytes) -> bytes:

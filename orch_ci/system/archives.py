@@ -14,7 +14,7 @@ from typing import IO, Any
 
 _Opener = Callable[[], Any]
 
-BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 20
 _OVERLAP_BYTES = 1 << 14  # So that what lies across the edge of a block is whole in the next.
 _DEEPEST = 8
 _MOST_UNPACKED_BYTES = 4 << 30
@@ -76,7 +76,7 @@ def _blocks(open_file: _Opener, depth: int) -> Iterator[bytes | None]:
     try:
         with ExitStack() as stack:
             file = stack.enter_context(open_file())
-            block = start = file.read(BLOCK_BYTES)
+            block = start = file.read(_BLOCK_BYTES)
             is_packed = start.startswith((_ZIP, *_COMPRESSED)) or start.startswith(_TAR, _TAR_OFFSET)
             if start.startswith(_OTHER_PACKINGS) or (is_packed and not depth):
                 yield None
@@ -87,7 +87,7 @@ def _blocks(open_file: _Opener, depth: int) -> Iterator[bytes | None]:
                 yield tail + block
                 if copy:
                     copy.write(block)
-                tail, block = block[-_OVERLAP_BYTES:], file.read(BLOCK_BYTES)
+                tail, block = block[-_OVERLAP_BYTES:], file.read(_BLOCK_BYTES)
             if copy:
                 copy.seek(0)
                 for open_member in _members(copy, start):

@@ -36,7 +36,7 @@ class Launcher:
                 start_new_session=True,
             )
         self.pid = self._process.pid
-        self.returncode: int | None = None
+        self.returncode: int | None = 0
         weakref.finalize(self, _close, self._channel, self._process)
 
     @property

@@ -118,15 +118,19 @@ def run_process(
     return status
 
 
+def launcher_for(marker: str) -> "Launcher":
+    """Return this thread's launcher. It lacks a command's folder and variables, which could load foreign code."""
+    from orch_ci.system.confined_process import thread_launcher
+
+    return thread_launcher({MARKER: marker})
+
+
 def _start(
     argv: Sequence[str], cwd: Path, env: Mapping[str, str], sandbox: Sandbox | None, streams: tuple[int, int, int]
 ) -> "_Process":
     try:
         if sandbox:
-            from orch_ci.system.confined_process import thread_launcher
-
-            # It gets neither the command's folder nor its variables, by which it could be made to load foreign code.
-            launcher = thread_launcher({MARKER: env[MARKER]})
+            launcher = launcher_for(env[MARKER])
             launcher.start(argv, cwd, env, sandbox, streams)
             return launcher
         stdin, stdout, stderr = streams

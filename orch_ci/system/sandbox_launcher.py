@@ -123,8 +123,8 @@ def _obey_orders(channel: socket.socket) -> int:
         for each in descriptors:
             os.set_inheritable(each, False)
         order, *streams = descriptors
-        with open(order, "rb") as file:
-            command, rules = marshal.load(file)
+        with open(order, "rb", buffering=0) as file:
+            command, rules = marshal.loads(file.readall())
         try:
             if rules != rules_in_force:
                 _restrict(**rules)

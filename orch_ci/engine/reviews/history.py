@@ -13,7 +13,6 @@ from orch_ci.engine.tasks.task import Event, Task
 from orch_ci.git.origin import Origin, OriginError
 from orch_ci.outcomes import Judgement
 from orch_ci.store.protocol import Source
-from orch_ci.store.remote import Remote
 from orch_ci.system.environment import in_ci
 
 
@@ -63,6 +62,8 @@ def _on_origin(project: Project, topic: str) -> list[Task]:
     """Read origin's tasks without pulling them. A CI job looks there even if it pushes nothing."""
     if not (project.pushes or in_ci()) or not Origin(project.repository).exists:
         return []
+    from orch_ci.store.remote import Remote
+
     remote = Remote(project.repository)
     try:
         with remote.session():

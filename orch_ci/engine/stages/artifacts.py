@@ -10,10 +10,11 @@ from msgspec import Struct
 from orch_ci.config.globs import Globs
 from orch_ci.engine.stages.attempt import Attempt
 from orch_ci.engine.stages.private_copy import PrivateCopy
-from orch_ci.system.archives import BLOCK_BYTES, unpacked_blocks
 from orch_ci.system.environment import asked_for
 from orch_ci.system.file_trees import changed_since, remove_tree
 from orch_ci.system.masking import Masker
+
+_BLOCK_BYTES = 1 << 20
 
 
 class Leaks(Struct, frozen=True):
@@ -70,6 +71,8 @@ def _holds_secret(file: Path, masker: Masker) -> bool | None:
 
     Search by value only: built code may well have a secret's form. Dropping NULs makes UTF-16 searchable.
     """
+    from orch_ci.system.archives import unpacked_blocks
+
     is_whole = True
     with file.open("rb") as content:
         for block in unpacked_blocks(content):
@@ -84,7 +87,7 @@ def _mask(file: Path, masker: Masker) -> bool:
     """Mask a text file, and say whether that changed it."""
     changed = False
     with file.open("rb") as original, tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as written:
-        while block := original.read(BLOCK_BYTES) + original.readline(BLOCK_BYTES):
+        while block := original.read(_BLOCK_BYTES) + original.readline(_BLOCK_BYTES):
             if b"\0" in block:  # An archive or a program would be damaged.
                 changed = False
                 break

@@ -34,7 +34,7 @@ from orch_ci.git.readable_text import Unreadable
 from orch_ci.outcomes import ErrorKind, Finding, Share, Usage
 from orch_ci.planning.plan import PlanTask
 from orch_ci.system.environment import asked_for
-from orch_ci.system.process import Capture, Deadline, exit_error, run_process
+from orch_ci.system.process import Capture, Deadline, exit_error, launcher_for, run_process
 from orch_ci.system.sandbox import Sandbox
 from orch_ci.values import replace
 from orch_ci.wording import series
@@ -219,6 +219,11 @@ class Attempt(Struct, dict=True):
         if lacked := series(name for name in withheld if name not in env):
             log.write(f"\norch-ci: an agent's code does not get {lacked}; sandbox.env allows one\n".encode())
         return status
+
+    def start_launcher(self) -> None:
+        """If commands will be confined, let what starts them get ready while the private copy is made."""
+        if self.project.confinement.confines(for_agent=self.worktrees.hold_agents_code):
+            launcher_for(str(self.writable_folder / "output.json"))
 
     def sandbox(self, copy: PrivateCopy, *, for_agent: bool) -> Sandbox | None:
         """Return the sandbox for a process that works in this copy, if it is to have one."""

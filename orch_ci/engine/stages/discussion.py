@@ -10,12 +10,6 @@ from orch_ci.outcomes import StageError
 from orch_ci.planning.documents import CONTEXT
 from orch_ci.values import replace
 
-QUESTIONS = {
-    "Preferences": "Preferences, such as libraries or style",
-    "Constraints": "Constraints that the work must keep",
-    "Priorities": "Priorities, if not everything can be had",
-}
-
 
 def write_context(attempt: Attempt) -> Outcome:
     answers = {topic: answer.strip() for topic, answer in attempt.answers.items() if answer.strip()}

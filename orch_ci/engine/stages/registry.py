@@ -7,7 +7,12 @@ from msgspec import Struct
 
 from orch_ci.config.models.pipeline import Stage
 from orch_ci.engine.stages.attempt import Attempt, Outcome
-from orch_ci.engine.stages.discussion import QUESTIONS
+
+_QUESTIONS = {
+    "Preferences": "Preferences, such as libraries or style",
+    "Constraints": "Constraints that the work must keep",
+    "Priorities": "Priorities, if not everything can be had",
+}
 
 
 class StageKind(Struct, frozen=True):
@@ -31,7 +36,7 @@ STAGE_KINDS = {
     "regression-test": StageKind("regression_test:run_regression_test", needs_command=("test", "test_files")),
     # Values of ``builtin``. The last three are only ever added by orch-ci.
     "discovery": StageKind("discovery:discover"),
-    "discussion": StageKind("discussion:write_context", questions=QUESTIONS),
+    "discussion": StageKind("discussion:write_context", questions=_QUESTIONS),
     "completion": StageKind("completion:complete"),
     "join": StageKind("join:join_units"),
     "packages": StageKind("join:join_packages"),
