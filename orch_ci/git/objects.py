@@ -32,7 +32,7 @@ class ObjectDatabase:
     def resolve(self, reference: str) -> str | None:
         """Return the id that a full reference name, such as ``refs/heads/main``, points to."""
         with suppress(OSError, ValueError):
-            written = (self._repository.common_dir / reference).read_text("ascii")
+            written = (self._repository.common_dir / reference).read_bytes().decode()
             if re.fullmatch(r"[0-9a-f]{40,64}\n", written):
                 return written.strip()
         if not self._cat_files and not self._repository.may_have_reference(reference):

@@ -67,9 +67,10 @@ class Worktree:
             for each in inner.pins:
                 inner.check_out_submodule(each)
 
+    @cached_property
     def object_folders(self) -> list[Path]:
         """Return the folders outside this one from which its own git, and its submodules', read objects."""
-        inner = (folder for each in self.submodules.values() for folder in each.object_folders())
+        inner = (folder for each in self.submodules.values() for folder in each.object_folders)
         return [*_with_alternates(self.repository.common_dir / "objects"), *inner]
 
     def mark_prepared(self) -> None:

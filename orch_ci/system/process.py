@@ -144,7 +144,7 @@ def _start(
 
 
 def _read_until_exit(process: "_Process", sinks: Mapping[int, Capture], deadline: Deadline) -> None:
-    with selectors.DefaultSelector() as selector:
+    with selectors.PollSelector() as selector:
         for pipe, sink in sinks.items():
             selector.register(pipe, selectors.EVENT_READ, sink)
         while selector.get_map():

@@ -63,8 +63,9 @@ class StageContext(Struct, frozen=True, dict=True):
 
     @cached_property
     def plan(self) -> Plan | None:
+        written = self.earlier_output(PLAN)
         try:
-            return msgspec.convert(self.earlier_output(PLAN), Plan)
+            return msgspec.convert(written, Plan) if written else None
         except msgspec.ValidationError:  # A pipeline with no for_each may call any text its plan.
             return None
 

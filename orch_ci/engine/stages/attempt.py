@@ -128,8 +128,9 @@ class Attempt(Struct, dict=True):
 
     @property
     def plan_task(self) -> PlanTask | None:
-        unit, plan = self.unit, self.context.plan
-        return plan.by_id.get(unit.name) if unit and plan and unit.job in ("task", "trial") else None
+        if self.unit and self.unit.job in ("task", "trial") and self.context.plan:
+            return self.context.plan.by_id.get(self.unit.name)
+        return None
 
     @cached_property
     def draft(self) -> Edit | None:
@@ -160,6 +161,10 @@ class Attempt(Struct, dict=True):
         return self.folder / "out"
 
     @cached_property
+    def output_file(self) -> Path:
+        return self.writable_folder / "output.json"
+
+    @cached_property
     def diff(self) -> Path:
         file = self.folder / "changes.diff"
         self.unshown = write_patch(self.project.repository, self.change.base, self.task.tip, file)
@@ -180,9 +185,10 @@ class Attempt(Struct, dict=True):
             inputs["task"] = asdict(self.plan_task)
         if CODE_CHANGES in self.stage.inputs:
             inputs[CODE_CHANGES] = self.diff.read_text(encoding="utf-8", errors="replace")
-        (self.folder / "input.json").write_text(json.dumps(inputs))
-        paths = "".join(f"{path}\n" for path in (self.unit and self.unit.paths) or self.context.snapshot.paths)
-        (self.folder / "paths.txt").write_text(paths, encoding="utf-8")
+        input_file, paths_file = self.folder / "input.json", self.folder / "paths.txt"
+        input_file.write_bytes(json.dumps(inputs).encode())
+        paths = (self.unit and self.unit.paths) or self.context.snapshot.paths
+        paths_file.write_bytes("".join(f"{path}\n" for path in paths).encode())
         stage, unit = self.stage.id, self.stage.agent or self.stage.id
         if self.unit:
             stage, unit = self.unit.stage, self.unit.name
@@ -194,9 +200,9 @@ class Attempt(Struct, dict=True):
             "ORCH_ATTEMPT": str(self.task.stages[self.stage.id].attempts),
             "ORCH_BASE": self.change.base,
             "ORCH_HEAD": self.task.tip,
-            "ORCH_PATHS_FILE": str(self.folder / "paths.txt"),
-            "ORCH_INPUT": str(self.folder / "input.json"),
-            "ORCH_OUTPUT": str(self.writable_folder / "output.json"),
+            "ORCH_PATHS_FILE": str(paths_file),
+            "ORCH_INPUT": str(input_file),
+            "ORCH_OUTPUT": str(self.output_file),
         }
 
     @property
@@ -223,13 +229,13 @@ class Attempt(Struct, dict=True):
     def start_launcher(self) -> None:
         """If commands will be confined, let what starts them get ready while the private copy is made."""
         if self.project.confinement.confines(for_agent=self.worktrees.hold_agents_code):
-            launcher_for(str(self.writable_folder / "output.json"))
+            launcher_for(str(self.output_file))
 
     def sandbox(self, copy: PrivateCopy, *, for_agent: bool) -> Sandbox | None:
         """Return the sandbox for a process that works in this copy, if it is to have one."""
         sandbox = self.project.confinement.sandbox(for_agent=for_agent)
         if sandbox:
-            read = [self.folder, *copy.worktree.object_folders()]
+            read = [self.folder, *copy.worktree.object_folders]
             self.last_sandbox = sandbox = sandbox.allowing(read, [copy.directory, self.writable_folder])
         return sandbox
 

@@ -55,7 +55,7 @@ def _run_in(copy: PrivateCopy, command: str, attempt: Attempt) -> Outcome:
     withheld = (
         f"a secret is in the artifact {series(leaks.withheld, most=3)}, so it is not kept" if leaks.withheld else None
     )
-    file, outputs = Path(attempt.variables["ORCH_OUTPUT"]), {}
+    file, outputs = attempt.output_file, {}
     if status:
         with suppress(StageError):  # The command's own failure is the one to report.
             outputs = _outputs(file)
@@ -94,7 +94,7 @@ def _what_it_lacked(attempt: Attempt, copy: PrivateCopy) -> str | None:
 
 
 def _outputs(file: Path) -> dict[str, Any]:
-    if file.is_symlink() or not file.is_file():  # A link could lead to what the command may not read.
+    if not file.is_file() or file.is_symlink():  # A link could lead to what the command may not read.
         return {}
     if file.stat().st_size > _MOST_OUTPUT_BYTES:
         raise StageError("partial_failure", "ORCH_OUTPUT is over 1 MiB; give a file's path in place of its content")

@@ -195,8 +195,9 @@ class Worktrees:
 
 def lacks_lfs(copy: PrivateCopy) -> bool:
     """Return whether the copy has pointers in place of LFS files, because git-lfs is not installed."""
-    attributes = copy.directory / ".gitattributes"
-    return attributes.is_file() and b"filter=lfs" in attributes.read_bytes() and not shutil.which("git-lfs")
+    if ".gitattributes" not in copy.worktree.entries or not copy.holds_file(".gitattributes"):
+        return False
+    return b"filter=lfs" in (copy.directory / ".gitattributes").read_bytes() and not shutil.which("git-lfs")
 
 
 def _commands_after(copy: PrivateCopy, pipeline: Pipeline) -> list[str]:
