@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from orch_ci.agents.instructions import Instructions
 from orch_ci.config.extends import Layers
@@ -23,8 +24,7 @@ from orch_ci.system.redaction import Redactor
 from orch_ci.system.secret_values import held_secrets
 
 
-@dataclass(frozen=True)
-class Project:
+class Project(Struct, frozen=True, dict=True):
     repository: Repository
     layers: Layers
     configuration: Configuration
@@ -111,5 +111,5 @@ class Project:
         return GitStore(self.repository)
 
     def close(self) -> None:
-        if "own_store" in vars(self):
+        if "own_store" in self.__dict__:
             self.own_store.close()

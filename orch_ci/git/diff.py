@@ -103,6 +103,15 @@ def read_diff(repository: Repository, base: str, head: str | None) -> Diff:
     return _parse_bytes(repository.first_bare_bytes(*_SETTINGS, *command, *_PATCH, "--", size=MAX_DIFF_BYTES + 1))
 
 
+def is_past_limit(repository: Repository, diff: Diff) -> bool:
+    """Say whether the diff, or a version of a file in it, has more than ``MAX_DIFF_BYTES``."""
+    unread = "".join(f"{file.old_blob}\n{file.blob}\n" for file in diff.files if file.is_unread)
+    if diff.is_cut or not unread:
+        return diff.is_cut
+    sizes = repository.text("cat-file", "--batch-check=%(objectsize)", stdin=unread.encode()).splitlines()
+    return any(size.isdigit() and int(size) > MAX_DIFF_BYTES for size in sizes)
+
+
 def commit_diffs(repository: Repository, shas: bytes) -> Iterator[Diff]:
     """Yield the diff of each commit whose id is in ``shas``, which lists no merge, using one git process for all."""
     command = ("diff-tree", "--stdin", "--root", "--always", *_PATCH)

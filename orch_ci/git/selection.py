@@ -1,7 +1,8 @@
 """The flags that name a change (--staged, --commit, --base, --range), and the change that they select."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct, structs
 
 from orch_ci.errors import InvalidInputError, UsageError
 from orch_ci.git.change import Change, read_change, read_index
@@ -19,8 +20,7 @@ from orch_ci.git.repository import Repository
 from orch_ci.wording import count
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """At most one is set. The default is the CI event's range, else the commits that are new here."""
 
     staged: bool = False
@@ -34,7 +34,7 @@ class Selection:
 
     @property
     def flags(self) -> list[str]:
-        return [f"--{name}" for name, value in vars(self).items() if value not in (None, False)]
+        return [f"--{name}" for name, value in structs.asdict(self).items() if value not in (None, False)]
 
 
 def select_change(repository: Repository, selection: Selection) -> Change:

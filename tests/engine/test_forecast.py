@@ -55,6 +55,12 @@ def test_a_reviewer_who_has_refused_the_diff_that_is_staged(repo):
     assert route["participants"] == dry["participants"] == repo.run("--staged", exits=1)["participants"] == ["cto"]
 
 
+@pytest.mark.parametrize(("size", "is_read_whole"), [(1000, True), (3 << 20, False)])
+def test_a_route_reads_no_file_past_its_limit_to_look_for_refusals(repo, size, is_read_whole):
+    repo.commit("Add data", {"data.bin": bytes(size)})
+    assert ("--text --unified=3" in repo.cli("--verbose", "route").stderr) == is_read_whole
+
+
 def test_a_panel_with_no_back_end(repo):
     repo.pipeline(PANEL)
     assert who_runs(repo, "--pipeline", "own") == []

@@ -27,6 +27,7 @@ from orch_ci.engine.tasks.task import Event, Task, now, replay
 from orch_ci.errors import InvalidInputError
 from orch_ci.git.change import Change, read_change
 from orch_ci.git.commits import index_tree, scratch_commit
+from orch_ci.git.diff import is_past_limit
 from orch_ci.git.patch import diff_id
 from orch_ci.routing.route import Route
 from orch_ci.routing.task_id import make_slug, make_task_id, short_id, slug_of
@@ -108,12 +109,16 @@ def define_runnable(routed: RoutedWork, options: Options, *, deferred: bool = Fa
     return definition
 
 
-def with_refusing_reviewers(routed: RoutedWork, definition: Definition) -> Definition:
-    """Add the reviewers who have refused this diff or its branch, so that a change of route cannot drop them."""
+def with_refusing_reviewers(routed: RoutedWork, definition: Definition, *, dry: bool = False) -> Definition:
+    """Add the reviewers who have refused this diff or its branch, so that a change of route cannot drop them.
+
+    To know a diff again, all of it must be read. Past routing's limit, a dry run goes by the branch alone.
+    """
     if definition.request or definition.demands.nothing_to_check:
         return definition
-    project = routed.project
-    refusals = recorded_refusals(project, diff_id(project.repository, definition.base, definition.head))
+    project, diff, refusals = routed.project, routed.work.diff, []
+    if not (dry and diff and is_past_limit(project.repository, diff)):
+        refusals = recorded_refusals(project, diff_id(project.repository, definition.base, definition.head))
     roles = [role for refusal in refusals for role in refusal.roles]
     roles = list(filter(_ROLE.fullmatch, [*roles, *BranchReviews(project, definition).unsatisfied_roles()]))
     if not roles:

@@ -35,7 +35,7 @@ def forecast(routed: RoutedWork, options: Options) -> TaskResult:
     """Return a dry run, with the stages that would run as pending and the others as skipped. Nothing is written."""
     definition = define(routed, options, dry=True)
     try:
-        definition = with_refusing_reviewers(routed, definition)
+        definition = with_refusing_reviewers(routed, definition, dry=True)
         skip_rules_for(routed.project, definition).require_backends()
     except UnavailableError as error:
         definition = replace(definition, warnings=(*definition.warnings, f"it would not start: {error}"))
