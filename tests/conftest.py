@@ -33,6 +33,7 @@ def bare_machine(request, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("temporary")))
     monkeypatch.setattr("tempfile.tempdir", None)
     monkeypatch.setenv("GIT_CONFIG_SYSTEM", str(Path(__file__).parent / "support/gitconfig"))
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # A sample project's pytest needs none of ours.
     if not request.node.get_closest_marker("real"):  # No server here has a certificate, and loading them all is slow.
         monkeypatch.delenv("SSL_CERT_FILE", raising=False)
         monkeypatch.setenv("SSL_CERT_DIR", os.environ["HOME"])

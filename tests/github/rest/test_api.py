@@ -141,7 +141,7 @@ def test_git_gives_the_token_to_github_alone_and_keeps_it_nowhere(shop, monkeypa
             assert origin.references("refs/heads/*") == ["refs/heads/main"]
         assert "Authorization" not in (shop.repo.root / ".git/config").read_text() + str(os.environ)
         shop.repo.git("config", f"http.{server.url}/.extraheader", "Authorization: Basic kept")
-        origin.references("refs/heads/*")
+        Origin(Repository.find(shop.repo.root)).references("refs/heads/*")
     assert heard == [None, [f"Basic {base64.b64encode(b'x-access-token:write').decode()}"], ["Basic kept"]]
 
 
