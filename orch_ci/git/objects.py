@@ -18,7 +18,7 @@ from typing import Any
 from orch_ci.git.repository import Repository
 
 _log = logging.getLogger(__name__)
-_FEWEST_WINDOW_BITS = 9
+_MOST_UNCOMPRESSED_BYTES = 64 * 1024
 _NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
@@ -69,7 +69,7 @@ class ObjectDatabase:
             return name
         draft, descriptor = self._draft(name)
         try:
-            _write_and_close(descriptor, _compressed(b"\0".join([_header(kind, content), content])))
+            _write_and_close(descriptor, _in_zlib_format(b"\0".join([_header(kind, content), content])))
             os.replace(draft, self._file(name))  # noqa: PTH105 - making Paths would cost as much as the rest.
         except OSError:
             Path(draft).unlink(missing_ok=True)
@@ -127,8 +127,9 @@ def _write_and_close(descriptor: int, data: bytes) -> None:
         os.close(descriptor)
 
 
-def _compressed(data: bytes) -> bytes:
-    """Compress with tables of the data's size. Clearing zlib's usual ones takes far longer than a small object does."""
-    bits = min(max(len(data).bit_length(), _FEWEST_WINDOW_BITS), zlib.MAX_WBITS)
-    compressor = zlib.compressobj(zlib.Z_BEST_SPEED, zlib.DEFLATED, bits, memLevel=bits - 7)
-    return compressor.compress(data) + compressor.flush()
+def _in_zlib_format(data: bytes) -> bytes:
+    """Compress only what is large. Setting zlib up for that outlasts writing a small object, and git repacks all."""
+    if len(data) > _MOST_UNCOMPRESSED_BYTES:
+        return zlib.compress(data, zlib.Z_BEST_SPEED)
+    wrapper = zlib.compressobj(zlib.Z_NO_COMPRESSION, wbits=9, memLevel=1)  # The smallest tables.
+    return wrapper.compress(data) + wrapper.flush()

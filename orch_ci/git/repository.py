@@ -201,18 +201,21 @@ class Repository(Struct, frozen=True, dict=True):
     def resolve(self, revision: str) -> str | None:
         """Return the id of the commit that this revision names, if there is one."""
         if revision in self._known_commits:
-            return revision
+            return self._known_commits[revision]
         verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
         # In two steps where a suffix would become part of the text, as in ":/text".
         named = self.ask(*verify, revision) if ":" in revision else revision
         commit = self.ask(*verify, f"{named}^{{commit}}") if named else None
         if commit:
-            self._known_commits.add(commit)
+            self._known_commits[commit] = commit
+        if commit and revision == "HEAD":
+            self._known_commits[revision] = commit
         return commit
 
     @cached_property
-    def _known_commits(self) -> set[str]:
-        return set()
+    def _known_commits(self) -> dict[str, str]:
+        """The ids that have been found, and HEAD: one command works on one commit, whatever the user does meanwhile."""
+        return {}
 
     def may_have_reference(self, reference: str) -> bool:
         """Return False if the files show that there is no such branch, so that git need not be started."""

@@ -120,7 +120,8 @@ def _branch_change(repository: Repository, default: DefaultBranch | None) -> Cha
 def _unpushed_change(repository: Repository, default: DefaultBranch | None) -> Change | None:
     """Return the commits that are neither on the branch's upstream nor on origin's default branch, if there are any."""
     name, _ = default or ("HEAD", [])
-    pushed = list(filter(None, map(repository.resolve, ("@{upstream}", f"refs/remotes/origin/{name}"))))
+    places = ["@{upstream}", *filter(repository.may_have_reference, [f"refs/remotes/origin/{name}"])]
+    pushed = list(filter(None, map(repository.resolve, places)))
     head = repository.resolve("HEAD") if pushed else None
     return _since_fork(repository, head, name, pushed) if head else None
 
