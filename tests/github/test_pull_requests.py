@@ -52,6 +52,15 @@ def test_one_step_with_a_read_only_token_has_a_summary_and_a_conclusion(shop, gi
     assert (github.comments[1], shop.recorded) == ([], [])
 
 
+def test_a_password_that_a_test_prints_is_in_neither_the_comment_nor_the_summary(shop, github, jobs):
+    shop.on_main({"id": "tests", "run": 'echo "src/app.py:1: no login with $PGPASSWORD"; exit 1'})
+    job, env = jobs.prepare(shop.open_pull(SOUND), "write", PGPASSWORD="hunter2-of-the-shop")
+    job.cli("github", exits=1, env=env)
+    for page in (github.comment(1), jobs.summary.read_text()):
+        assert "no login with" in page
+        assert "hunter2" not in page
+
+
 def test_routing_alone_writes_the_same_outputs_as_route(shop, jobs):
     opened = shop.open_pull(SOUND)
     jobs.step(opened, "--mode=route", GITHUB_RUN_ID="7")
