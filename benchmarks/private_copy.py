@@ -38,7 +38,9 @@ def main(rounds: int) -> None:
         make_repository(root)
         os.environ["TMPDIR"] = str(scratch)
         for number in range(rounds):
+            os.sync()  # Twice, so that neither side pays for writing the other's files to disk.
             peer = cost(*GIT, "worktree", "add", "--detach", scratch / f"worktree-{number}", cwd=root)
+            os.sync()
             rest, whole = (cost(ORCH_CI, "run", "--fresh", "--pipeline", name, cwd=root) for name in ("none", "copy"))
             while any(scratch.glob("orch-ci-*")):  # Its removal in the background must not slow the next round.
                 time.sleep(0.1)
