@@ -104,12 +104,9 @@ class DefaultBranch(NamedTuple):
 
 
 def default_branch(repository: Repository) -> DefaultBranch | None:
-    names = list(_USUAL_DEFAULTS)
-    if repository.may_have_reference(_ADVERTISED) and (
-        target := repository.ask("symbolic-ref", "--quiet", _ADVERTISED)
-    ):
-        names.insert(0, target.removeprefix("refs/remotes/origin/"))
-    for name in names:
+    advertised = repository.may_have_reference(_ADVERTISED) and repository.ask("symbolic-ref", "--quiet", _ADVERTISED)
+    names = [advertised.removeprefix("refs/remotes/origin/")] if advertised else []
+    for name in [*names, *_USUAL_DEFAULTS]:
         references = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
         listed = repository.text("for-each-ref", "--format=%(refname) %(objectname)", *references)
         if tips := [tip for reference, tip in map(str.split, listed.splitlines()) if reference in references]:

@@ -128,7 +128,7 @@ def _write_and_close(descriptor: int, data: bytes) -> None:
 
 
 def _in_zlib_format(data: bytes) -> bytes:
-    """Compress only what is large. Setting zlib up for that outlasts writing a small object, and git repacks all."""
+    """Compress only what is large. That takes longer than writing a small object, and git compresses when it packs."""
     if len(data) > _MOST_UNCOMPRESSED_BYTES:
         return zlib.compress(data, zlib.Z_BEST_SPEED)
     wrapper = zlib.compressobj(zlib.Z_NO_COMPRESSION, wbits=9, memLevel=1)  # The smallest tables.

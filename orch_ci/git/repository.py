@@ -1,6 +1,7 @@
 """Find a repository, and run git in it."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -219,7 +220,8 @@ class Repository(Struct, frozen=True, dict=True):
 
     def may_have_reference(self, reference: str) -> bool:
         """Return False if the files show that there is no such branch, so that git need not be started."""
-        if os.path.isfile(self.common_dir / reference) or (self.common_dir / "reftable").exists():
+        keeps_files = (self.common_dir / "refs/heads").is_dir()  # Beside a reftable, git puts a file there.
+        if not keeps_files or os.path.isfile(self.common_dir / reference):
             return True
         with suppress(FileNotFoundError):
             return os.fsencode(f" {reference}\n") in (self.common_dir / "packed-refs").read_bytes()
@@ -288,9 +290,7 @@ class Repository(Struct, frozen=True, dict=True):
     def token_setting(self) -> list[tuple[str, str]]:
         """Return the setting that signs git in with the job's token, unless the checkout has its own."""
         header = token_header()
-        if header and any(
-            each.name.startswith("http.") and each.name.endswith("extraheader") for each in self.settings
-        ):
+        if header and any(re.fullmatch(r"http\..*extraheader", each.name) for each in self.settings):
             return []
         return header
 

@@ -101,10 +101,10 @@ def _drop_capabilities() -> None:
 
 def _run_command(argv: list[str], cwd: str, env: dict[str, str], streams: list[int]) -> int:
     moves = [(os.POSIX_SPAWN_DUP2, stream, number) for number, stream in enumerate(streams)]
-    ignored = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGALRM, signal.SIGTERM)  # By us, and the command must not.
+    we_ignore = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGALRM, signal.SIGTERM)
     os.chdir(cwd)
     os.putenv("PATH", env.get("PATH", os.defpath))  # Where posix_spawnp looks.
-    command = os.posix_spawnp(argv[0], argv, env, file_actions=moves, setpgroup=0, setsigdef=ignored)
+    command = os.posix_spawnp(argv[0], argv, env, file_actions=moves, setpgroup=0, setsigdef=we_ignore)
     for stream in streams:
         os.close(stream)
     return _wait_for(command)
