@@ -165,7 +165,7 @@ def _depth_flags(repository: Repository) -> list[str]:
 
 
 def _fetch(repository: Repository, revisions: list[str], wanted: str, *flags: str) -> None:
-    remotes = list(repository.remotes)
+    remotes = sorted(repository.remotes)
     lacking = f"{wanted} is not in this {'shallow clone' if repository.shallow_commits() else 'clone'}"
     if not remotes:
         raise UnavailableError(f"{lacking}, which has no remote. {_FETCH_DEPTH_HINT}")

@@ -219,7 +219,7 @@ class Repository(Struct, frozen=True, dict=True):
         return {}
 
     def may_have_reference(self, reference: str) -> bool:
-        """Return False if the files show that there is no such branch, so that git need not be started."""
+        """Return False if the files show that there is no such reference, so that git need not be started."""
         keeps_files = (self.common_dir / "refs/heads").is_dir()  # Beside a reftable, git puts a file there.
         if not keeps_files or os.path.isfile(self.common_dir / reference):
             return True

@@ -18,11 +18,12 @@ from pathlib import Path
 from orch_ci.system.sandbox import Sandbox
 
 _PROGRAM = Path(__file__).with_name("sandbox_launcher.py")
+_NEEDED_BY_PYTHON = ("LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE")
 _of_thread = threading.local()
 
 
 class Launcher:
-    """One running ``sandbox_launcher``. As for a ``Popen``, ``returncode`` is None until its command has ended."""
+    """One running ``sandbox_launcher``. ``returncode`` is None while a command runs, and 0 before the first."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self._channel, theirs = socket.socketpair()
@@ -73,11 +74,11 @@ class Launcher:
 def thread_launcher(env: Mapping[str, str]) -> Launcher:
     """Return this thread's launcher. If it has none that is free, start one with these variables.
 
-    Of our own it gets only those that Python needs, so that a part of it that is inside a sandbox holds no key.
+    Of our own variables it gets only those that Python needs: part of it runs in the sandbox, and must hold no key.
     """
     launcher: Launcher | None = getattr(_of_thread, "launcher", None)
     if not launcher or not launcher.is_free:
-        needed = {name: value for name, value in os.environ.items() if name.startswith(("LD_", "LC_", "LANG"))}
+        needed = {name: os.environ[name] for name in _NEEDED_BY_PYTHON if name in os.environ}
         launcher = _of_thread.launcher = Launcher({**needed, **env})
     return launcher
 

@@ -119,7 +119,7 @@ def run_process(
 
 
 def launcher_for(marker: str) -> "Launcher":
-    """Return this thread's launcher. It lacks a command's folder and variables, which could load foreign code."""
+    """Return this thread's launcher. A command's folder or variables could load code into it, so it gets neither."""
     from orch_ci.system.confined_process import thread_launcher
 
     return thread_launcher({MARKER: marker})
