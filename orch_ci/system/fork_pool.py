@@ -36,7 +36,7 @@ def _in_forks(work: Work[Item], jobs: Sequence[Sequence[Item]], width: int) -> I
         for first in range(width):
             reading, writing = os.pipe()
             pipes.append(closed.enter_context(os.fdopen(reading, "rb")))
-            if not (pid := os.fork()):
+            if not (pid := _fork()):
                 _serve(work, jobs[first::width], writing, closed)
             os.close(writing)
             reaped.callback(os.waitpid, pid, 0)
@@ -47,9 +47,21 @@ def _in_forks(work: Work[Item], jobs: Sequence[Sequence[Item]], width: int) -> I
             yield result if length and len(result) == length else work(job)
 
 
+def _fork() -> int:
+    """Fork a process that never collects garbage, not even as it starts.
+
+    That would copy every page that it shares with us, and a finaliser might wait for a thread that only we have.
+    """
+    collects = gc.isenabled()
+    gc.disable()
+    pid = os.fork()
+    if pid and collects:
+        gc.enable()
+    return pid
+
+
 def _serve(work: Work[Item], jobs: Sequence[Sequence[Item]], writing: int, inherited: ExitStack) -> None:
     try:
-        gc.disable()  # A collection would copy every page that the fork shares with us.
         inherited.close()
         with os.fdopen(writing, "wb") as pipe:
             for result in map(work, jobs):

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import psutil
@@ -33,3 +34,15 @@ def test_a_failure_is_raised_in_its_turn_and_no_fork_is_left_waiting():
     assert [len(next(results)) for _ in range(4)] == [100_000] * 4
     with pytest.raises(ZeroDivisionError):
         next(results)
+
+
+def test_a_fork_collects_none_of_our_garbage():
+    collected_in, threshold = set(), gc.get_threshold()
+    gc.callbacks.append(lambda *_: collected_in.add(os.getpid()))
+    gc.set_threshold(1)
+    try:
+        results = list(map_in_forks(lambda _: b"%d" % (os.getpid() in collected_in), range(3000)))
+    finally:
+        gc.set_threshold(*threshold)
+        gc.callbacks.pop()
+    assert (results, collected_in, gc.isenabled()) == ([b"0"] * 3, {os.getpid()}, True)
