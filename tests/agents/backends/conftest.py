@@ -1,5 +1,7 @@
 import threading
 import time
+from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 
@@ -17,9 +19,11 @@ def worktree(repo, tmp_path):
 
 
 @pytest.fixture
-def make_call(worktree, tmp_path_factory):
+def make_call(worktree, new_folder):
+    calls = new_folder("calls")
+
     def make(prompt="Review this.", seconds=60, **keys):
-        scratch, file = tmp_path_factory.mktemp("scratch"), tmp_path_factory.mktemp("files") / "prompt.md"
+        scratch, file = Path(mkdtemp(dir=calls)), Path(mkdtemp(dir=calls)) / "prompt.md"
         file.write_text(prompt)
         usual = {
             "agent": "ciso",
