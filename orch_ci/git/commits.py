@@ -121,7 +121,7 @@ class BranchMover:
     def move(self, new: str, old: str | None) -> bool:
         """Move the branch if it is still at ``old`` (None: if it does not exist), and say whether it was."""
         # The long-lived git exits when a move fails. A separate update-ref then finds out why.
-        return bool(old and self._move_streaming(new, old)) or move_branch(self._repository, self._branch, new, old)
+        return self._move_streaming(new, old or "0" * len(new)) or move_branch(self._repository, self._branch, new, old)
 
     def close(self) -> None:
         if process := self._process:

@@ -21,6 +21,7 @@ _CONNECTION_SETTINGS = (
     r"^(http|url|credential|ssh|protocol)\.|^core\.(sshcommand|askpass|gitproxy)$"
     r"|^remote\.origin\.(url|pushurl|proxy|proxyauthmethod|uploadpack|receivepack|vcs)$"
 )
+_TRANSFER = (("protocol.version", "2"), ("pack.useSparse", "true"))
 # Set for fetches alone: any other command would then fetch what it misses by itself, one object at a time.
 _PARTIAL = (("remote.origin.promisor", "true"), ("remote.origin.partialCloneFilter", "tree:0"))
 _NOTHING_IN_COMMON = ("fetch.negotiationAlgorithm", "noop")  # Having a commit does not mean having its files.
@@ -98,7 +99,7 @@ class Mirror:
             self._origin(*_PARTIAL, _NOTHING_IN_COMMON).fetch(missing, object_filter)
 
     def _origin(self, *more: tuple[str, str]) -> Origin:
-        settings = [*self._connection, ("protocol.version", "2"), ("pack.useSparse", "true"), *more]
+        settings = [*self._connection, *self._user.token_setting(), *_TRANSFER, *more]
         return Origin(self._repository, settings)
 
     @property

@@ -191,13 +191,19 @@ class Repository(Struct, frozen=True, dict=True):
                 stderr.seek(0)
                 raise GitError(_command_in(args), stderr.read())
 
+    def with_files(self, root: Path, index: Path) -> "Repository":
+        """Return this repository with another folder and index. Git's settings are not read again for it."""
+        view = replace(self, root=root, index=index)
+        vars(view)["object_variables"] = self.object_variables
+        return view
+
     @contextmanager
     def temporary_index(self) -> Iterator["Repository"]:
         """Yield this repository with an empty index in place of the user's."""
         from orch_ci.system.temporary_folders import temporary_folder
 
         with temporary_folder() as folder:
-            yield replace(self, index=folder / "index")
+            yield self.with_files(self.root, folder / "index")
 
     def resolve(self, revision: str) -> str | None:
         """Return the id of the commit that this revision names, if there is one."""

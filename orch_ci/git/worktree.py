@@ -4,16 +4,15 @@ import os
 import posixpath
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
-from orch_ci.git.change import LINK, SUBMODULE, TouchedFile, files_between
+from orch_ci.git.change import LINK, SUBMODULE, TouchedFile, files_between, read_index
 from orch_ci.git.origin import Origin
 from orch_ci.git.repository import Repository
 from orch_ci.git.submodules import repository_with_pin
 from orch_ci.system.file_trees import CACHES
 from orch_ci.system.fork_pool import usable_cores
-from orch_ci.values import replace
 
 INPUTS = ".orch-inputs"  # Files for an agent to read. Some programs can read nothing outside the tree.
 _CACHES = [f"--exclude={name}/" for name in CACHES]
@@ -38,15 +37,14 @@ class Worktree:
         self.commit = commit
         self.baseline = commit  # The tree that edits are measured from.
         self.submodules: dict[str, Worktree] = {}
-        self._view = replace(repository, root=path, index=index or path.with_suffix(".index"))
+        self._view = repository.with_files(path, index or path.with_suffix(".index"))
         self._prepared: set[str] = set()
         self._head = ("main", commit)
 
     @cached_property
     def entries(self) -> dict[str, str]:
         """The commit's paths, each with the pinned commit if it is a submodule, and else an empty string."""
-        rows = (row.partition("\t") for row in _names(self.repository, "ls-tree", "-r", "-z", self.commit))
-        return {path: about.split()[2] if about.startswith(SUBMODULE) else "" for about, _, path in rows}
+        return _entries(self.repository, self.commit)
 
     @cached_property
     def pins(self) -> dict[str, str]:
@@ -76,7 +74,8 @@ class Worktree:
     def mark_prepared(self) -> None:
         """What has been done here so far belongs to the environment, and is not measured."""
         self._prepared = set(self._new_files())
-        self.baseline = self._snapshot()
+        self._stage_all()
+        self.baseline = self._view.text("write-tree")
         for inner in self.submodules.values():
             inner.mark_prepared()
 
@@ -86,7 +85,8 @@ class Worktree:
 
     def changes(self) -> tuple[TouchedFile, ...]:
         """Return the edits by what the folder holds, whatever was committed or checked out in it."""
-        return files_between(self._view, self.baseline, self._snapshot())
+        self._stage_all()
+        return read_index(self._view, self.baseline).files
 
     def uncommittable(self) -> Iterator[tuple[str, str]]:
         """Yield each edit that ``changes`` cannot carry, with the reason."""
@@ -133,12 +133,11 @@ class Worktree:
         found = _names(self._view, "ls-files", "-z", "--others", *_IGNORED)
         return [path for path in found if self._prepared.isdisjoint([path, *map(str, Path(path).parents)])]
 
-    def _snapshot(self) -> str:
+    def _stage_all(self) -> None:
         # Git would run "git status" in a submodule, and so obey whatever was written to its configuration.
         self._view.git("add", "--update", "--", *(f":(exclude,literal){path}" for path in self.pins))
-        new = b"\0".join(os.fsencode(path) for path in self._new_files() if not path.endswith("/"))
-        self._view.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=new)
-        return self._view.text("write-tree")
+        if new := b"\0".join(os.fsencode(path) for path in self._new_files() if not path.endswith("/")):
+            self._view.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=new)
 
     def _reset(self) -> None:
         workers = max(1, usable_cores() // 2)  # The other cores copy what is borrowed.
@@ -167,6 +166,12 @@ class Worktree:
         shutil.copy2(self._view.index, git_dir / "index")
 
 
+@lru_cache(maxsize=1)  # A run makes many copies of one commit.
+def _entries(repository: Repository, commit: str) -> dict[str, str]:
+    rows = (row.partition("\t") for row in _names(repository, "ls-tree", "-r", "-z", commit))
+    return {path: about.split()[2] if about.startswith(SUBMODULE) else "" for about, _, path in rows}
+
+
 def _with_alternates(objects: Path) -> Iterator[Path]:
     yield objects
     listing = objects / "info/alternates"
@@ -187,7 +192,7 @@ def ignored_in(checkout: Repository) -> list[str]:
 
 def skip_deleted_files(checkout: Path, worktree: Path) -> None:
     """Make the worktree's own git treat the files that are missing from it as unchanged."""
-    view = replace(Repository.find(checkout), root=worktree, index=worktree / ".git/index")
+    view = Repository.find(checkout).with_files(worktree, worktree / ".git/index")
     view.git("update-index", "--skip-worktree", "-z", "--stdin", stdin=view.git("ls-files", "-z", "--deleted"))
 
 
@@ -209,7 +214,7 @@ def export_files(repository: Repository, commit: str, folder: Path, wanted: Call
         reached = (file for target in targets for file in files if f"{file.path}/".startswith(f"{target}/"))
         new = list(set(reached).difference(chosen))
     folder.mkdir(parents=True, exist_ok=True)
-    view = replace(repository, root=folder, index=folder.with_name(f"{folder.name}.index"))
+    view = repository.with_files(folder, folder.with_name(f"{folder.name}.index"))
     entries = "".join(f"{file.mode} {file.blob}\t{file.path}\0" for file in chosen)
     view.git("update-index", "-z", "--index-info", stdin=entries.encode())
     view.git("checkout-index", "--all", "--force")

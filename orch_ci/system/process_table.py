@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from io import FileIO
 
 _HAS_PROC = os.path.isfile("/proc/self/stat")
 _STATE, _PARENT, _STARTED = 0, 1, 19  # The fields of /proc/PID/stat after the name.
@@ -41,8 +41,7 @@ def start_time(pid: int) -> str | None:
 def none_has_variable(name: str, start: str) -> bool:
     """Return True only if it is certain that no process has this variable with a value that starts so."""
     entry = os.fsencode(f"{name}={start}")
-    pids = (each.name for each in Path("/proc").glob("[0-9]*"))
-    return _HAS_PROC and not any(entry in _read(pid, "environ") for pid in pids)
+    return _HAS_PROC and not any(entry in _read(pid, "environ") for pid in os.listdir("/proc") if pid.isdigit())
 
 
 def _stat(pid: int) -> list[bytes]:
@@ -50,6 +49,6 @@ def _stat(pid: int) -> list[bytes]:
 
 
 def _read(pid: int | str, name: str) -> bytes:
-    with suppress(OSError):
-        return Path(f"/proc/{pid}/{name}").read_bytes()
+    with suppress(OSError), FileIO(f"/proc/{pid}/{name}") as file:
+        return file.read()
     return b""

@@ -77,11 +77,12 @@ class Sandbox(Struct, frozen=True):
         return any(path.is_relative_to(tree) for tree in self._trees(allowed))
 
     def _trees(self, allowed: Collection[Path]) -> list[str]:
-        above_hidden = {parent for path in self.hidden for parent in path.parents}
-        return [str(tree) for path in allowed for tree in _around(path, self.hidden, above_hidden)]
+        hidden = set(map(str, self.hidden))
+        above_hidden = {str(parent) for path in self.hidden for parent in path.parents}
+        return [tree for path in allowed for tree in _around(str(path), hidden, above_hidden)]
 
 
-def _around(path: Path, hidden: Collection[Path], above_hidden: Collection[Path]) -> Iterator[Path]:
+def _around(path: str, hidden: Collection[str], above_hidden: Collection[str]) -> Iterator[str]:
     """Yield the trees that cover the path but for what is hidden in it. The kernel can only allow, and whole trees."""
     if path in hidden:
         return
@@ -89,8 +90,8 @@ def _around(path: Path, hidden: Collection[Path], above_hidden: Collection[Path]
         yield path
         return
     with suppress(OSError):
-        for child in path.iterdir():
-            yield from _around(child, hidden, above_hidden)
+        for child in list(os.scandir(path)):
+            yield from _around(child.path, hidden, above_hidden)
 
 
 def resolved(paths: Iterable[Path]) -> frozenset[Path]:
