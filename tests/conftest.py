@@ -1,7 +1,9 @@
 import gc
 import itertools
 import os
+import shutil
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -14,7 +16,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 OF_THE_MACHINE = ("CI", "GIT_", "GITHUB_", "GITLAB_", "ORCH_", "SKILL_", "SURREAL_", "XDG_", "NO_COLOR")
+OF_PYTHON = ("VIRTUAL_ENV", "PYTHONPATH")
 OF_VENDORS = ("ANTHROPIC_", "CLAUDE_", "CODEX_", "CURSOR_", "GEMINI_", "GOOGLE_", "OPENAI_", "OPENROUTER_")
+NEEDED = ("PATH", "LD_LIBRARY_PATH", "PYTHONDONTWRITEBYTECODE", "PYTEST_CURRENT_TEST")
+PYTHON_FOLDER = str(Path(sys.executable).parent)
+# A sandbox opens what is installed with a folder on PATH, and a virtual environment needs the Python that it came from.
+BARE_PATH = os.pathsep.join([str(Path(shutil.which("git")).parent), str(Path(sys.base_prefix, "bin")), os.defpath])
+SUPPORT = Path(__file__).parent / "support"
 _test_numbers = itertools.count()
 
 
@@ -45,18 +53,19 @@ def tmp_path(new_folder):
 @pytest.fixture(autouse=True)
 def bare_machine(request, new_folder, monkeypatch):
     """No CI, no keys, none of this machine's git settings, and a home and a temporary folder of the test's own."""
+    is_real = request.node.get_closest_marker("real")  # It installs programs, as this machine is set up to.
     for name in os.environ:
-        if name.startswith(OF_THE_MACHINE + OF_VENDORS) or name in ("VIRTUAL_ENV", "PYTHONPATH"):
+        if name.startswith(OF_THE_MACHINE + OF_PYTHON + OF_VENDORS) or not (is_real or name in NEEDED):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(new_folder("home")))
     monkeypatch.setenv("TMPDIR", str(new_folder("temporary")))
     monkeypatch.setattr("tempfile.tempdir", None)
-    monkeypatch.setenv("GIT_CONFIG_SYSTEM", str(Path(__file__).parent / "support/gitconfig"))
+    monkeypatch.setenv("GIT_CONFIG_SYSTEM", str(SUPPORT / "gitconfig"))
+    monkeypatch.setenv("GIT_TEMPLATE_DIR", str(SUPPORT / "git-template"))
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # A sample project's pytest needs none of ours.
-    if not request.node.get_closest_marker("real"):  # No server here has a certificate, and loading them all is slow.
-        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("PATH", os.pathsep.join([PYTHON_FOLDER, os.environ["PATH"] if is_real else BARE_PATH]))
+    if not is_real:  # No server here has a certificate, and loading them all is slow.
         monkeypatch.setenv("SSL_CERT_DIR", os.environ["HOME"])
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 
 
 @pytest.fixture
@@ -65,8 +74,14 @@ def empty_repo(tmp_path):
 
 
 @pytest.fixture
-def repo(empty_repo):
+def repo(tmp_path, tmp_path_factory):
     """A repository on main with two commits, so that the last one is an ordinary change."""
-    empty_repo.commit("Start", {"README.md": "# Shop\n"})
-    empty_repo.commit("Say hello", {"src/app.py": "print('hello')\n"})
-    return empty_repo
+    return Repo(shutil.copytree(_two_commits(tmp_path_factory.getbasetemp()), tmp_path / "shop"))
+
+
+@cache
+def _two_commits(folder):
+    repo = Repo.create(folder / "two-commits")
+    repo.commit("Start", {"README.md": "# Shop\n"})
+    repo.commit("Say hello", {"src/app.py": "print('hello')\n"})
+    return repo.root

@@ -27,7 +27,7 @@ def test_wrong_usage_is_exit_2_in_json_too(repo, args):
 @pytest.mark.parametrize("command", main.commands)
 def test_the_installed_program_can_import_each_command_on_its_own(repo, command):
     """Most tests fork from a process that has imported everything, which would hide an import cycle."""
-    with repo.start(command, "--help") as process:
+    with repo.start_installed(command, "--help") as process:
         stdout, stderr = process.communicate()
     assert (process.returncode, stderr) == (0, "")
     assert f"Usage: orch-ci {command}" in stdout

@@ -51,7 +51,7 @@ def test_many_rows_keep_their_order(repo):
 
 
 def test_stdin_outside_a_repository(tmp_path):
-    with Repo(tmp_path).start("classify", "--jsonl", "-", stdin=subprocess.PIPE) as process:
+    with Repo(tmp_path).start_installed("classify", "--jsonl", "-", stdin=subprocess.PIPE) as process:
         stdout, _ = process.communicate(ROW.decode())
     assert json.loads(stdout)["commit_type"] == "fix"
 

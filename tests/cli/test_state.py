@@ -88,7 +88,9 @@ def test_a_full_disk_leaves_the_record_whole(shop, store):
     def fill():
         resource.setrlimit(resource.RLIMIT_FSIZE, (400, 400))
 
-    with shop.start("run", "--pipeline", "own", "--fresh", preexec_fn=fill, stdout=subprocess.DEVNULL) as process:
+    with shop.start_installed(
+        "run", "--pipeline", "own", "--fresh", preexec_fn=fill, stdout=subprocess.DEVNULL
+    ) as process:
         assert re.search("error: Cannot write the record: (File too large|the disk took)", process.stderr.read())
     assert process.returncode == 5
     assert shop.json("state", "verify")["verified"] == [task_id]

@@ -306,7 +306,7 @@ class GitHub:
         return [{"name": name} for name in self._thread(number)["labels"]]
 
     def _tip(self, reference, branch, repository):
-        return {"sha": self.origin.git("rev-parse", reference), "ref": branch, "repo": {"full_name": repository}}
+        return {"sha": self.origin.tip(reference), "ref": branch, "repo": {"full_name": repository}}
 
     def _find_comment(self, identity):
         for number, comments in self.comments.items():

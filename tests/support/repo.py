@@ -17,7 +17,7 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from orch_ci.bundled import SCHEMAS
-from tests.support.forked import run_forked
+from tests.support.forked import Fork
 
 ORCH_CI = [str(Path(sys.executable).with_name("orch-ci"))]
 READ_AT_START = ("PYTHON", "LC_", "LANG", "COLUMNS")  # A fork would not notice these variables.
@@ -62,7 +62,9 @@ def states(task):
 class Repo:
     root: Path
     launcher: tuple = ()  # What starts orch-ci, such as a network's ``enter``.
-    forks: ClassVar[bool] = False  # Whether ``cli`` may fork. The tests turn it on; a benchmark times whole processes.
+    forks: ClassVar[bool] = (
+        False  # Whether ``start`` may fork. The tests turn it on; a benchmark times whole processes.
+    )
 
     @classmethod
     def create(cls, root, *flags):
@@ -72,9 +74,12 @@ class Repo:
         return repo.with_identity()
 
     def with_identity(self):
-        with Path(self.git_folder, "config").open("a") as settings:
-            settings.write("[user]\n\tname = Test User\n\temail = user@example.com\n")
+        self.add_git_settings("[user]\n\tname = Test User\n\temail = user@example.com\n")
         return self
+
+    def add_git_settings(self, text):
+        with Path(self.git_folder, "config").open("a") as settings:
+            settings.write(text)
 
     @property
     def git_folder(self):
@@ -136,8 +141,14 @@ class Repo:
     def noted(self, name):
         return (self.notes / name).read_text().split() if (self.notes / name).exists() else []
 
-    def start(self, *args, env=None, **pipes):
-        """The installed program, as a new process."""
+    def start(self, *args, env=None, terminal=None):
+        """A new process: a fork, unless only the installed program would notice how it is started."""
+        if self.forks and not self.launcher and not any(name.startswith(READ_AT_START) for name in env or ()):
+            return Fork(args, self.root, self._environment(env), terminal)
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], terminal) if terminal else {}
+        return self.start_installed(*args, env=env, **pipes)
+
+    def start_installed(self, *args, env=None, **pipes):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | pipes
         command = [*self.launcher, *ORCH_CI, *args]
         return subprocess.Popen(command, cwd=self.root, env=self._environment(env), encoding="utf-8", **pipes)
@@ -146,14 +157,10 @@ class Repo:
         return {**os.environ, "NOTES": str(self.notes), **(env or {})}
 
     def cli(self, *args, exits=0, env=None):
-        if not self.forks or self.launcher or any(name.startswith(READ_AT_START) for name in env or ()):
-            with self.start(*args, env=env) as process:
-                stdout, stderr = process.communicate(timeout=300)
-            status = process.returncode
-        else:
-            status, stdout, stderr = run_forked(args, self.root, self._environment(env), timeout=300)
+        with self.start(*args, env=env) as process:
+            stdout, stderr = process.communicate(timeout=300)
         assert "Traceback" not in stderr, stderr
-        assert status == exits, stdout + stderr
+        assert process.returncode == exits, stdout + stderr
         return subprocess.CompletedProcess(args, exits, stdout, stderr)
 
     def json(self, command, *args, exits=0, env=None):

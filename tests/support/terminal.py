@@ -40,7 +40,7 @@ class Screen:
 @contextmanager
 def at_a_terminal(repo, *args, env=None):
     ours, theirs = pty.openpty()
-    process = repo.start(*args, env={"TERM": "xterm", **(env or {})}, stdin=theirs, stdout=theirs, stderr=theirs)
+    process = repo.start(*args, env={"TERM": "xterm", **(env or {})}, terminal=theirs)
     os.close(theirs)
     try:
         yield Screen(ours, process)

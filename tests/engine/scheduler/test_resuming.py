@@ -86,7 +86,7 @@ def test_cancel_stops_a_task_from_another_process(repo, held):
 def test_another_machine_waits_while_the_runner_lives_and_takes_over_when_its_lease_lapses(repo, held, shared):
     other, env = shared()
     process, task_id = held()
-    with other.start("resume", task_id, env=env) as waiting:
+    with other.start_installed("resume", task_id, env=env) as waiting:
         assert "Another process is running" in waiting.stderr.readline()
         wait_for(lambda: int(repo.git("rev-list", "--count", "orch-ci/state", "--", "*lease.json")) >= 5)
         assert repo.noted("ran") == ["1", "2", "3"], "it did not wait for a runner that renews its lease"
