@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -22,6 +23,9 @@ from orch_ci.system.environment import for_project_code, is_basic
 from orch_ci.system.masking import Masker
 from orch_ci.system.redaction import Redactor
 from orch_ci.system.secret_values import held_secrets
+
+if TYPE_CHECKING:
+    from orch_ci.store.remote import Remote
 
 
 class Project(Struct, frozen=True, dict=True):
@@ -109,6 +113,13 @@ class Project(Struct, frozen=True, dict=True):
         from orch_ci.store.git_store import GitStore
 
         return GitStore(self.repository)
+
+    @cached_property
+    def origins_record(self) -> "Remote":
+        """Return the record on origin, for reading what has not been pulled."""
+        from orch_ci.store.remote import Remote
+
+        return Remote(self.repository)
 
     def close(self) -> None:
         if "own_store" in self.__dict__:

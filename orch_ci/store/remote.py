@@ -32,6 +32,7 @@ class Remote:
         self._folder = repository.own_folder / "origin"
         self._mirror = Mirror(repository, self._folder / "mirror", BRANCH)
         self._fetched = False
+        self._fetched_at = 0.0
         self._last_tip: str | None = None
 
     @contextmanager
@@ -50,9 +51,10 @@ class Remote:
                 self._last_tip = self._mirror.tip
                 self._mirror.close()
 
-    def expire(self) -> None:
-        """Make the next read fetch. A stale tip is safe until then, since a push on top of it fails."""
-        self._fetched = False
+    def expire(self, after_seconds: float = 0) -> None:
+        """Make the next read fetch, if the last fetch is that old. A stale tip is safe, since a push on it fails."""
+        if time.monotonic() - self._fetched_at >= after_seconds:
+            self._fetched = False
 
     def ids(self, start: str) -> list[str]:
         self._fetch_shards(start)
@@ -131,7 +133,7 @@ class Remote:
 
     def _fetch(self) -> None:
         self._mirror.fetch()
-        self._fetched = True
+        self._fetched, self._fetched_at = True, time.monotonic()
 
     def _fetch_paths(self, paths: Iterable[str], *, whole: Iterable[str] = ()) -> None:
         if not self._fetched:

@@ -15,6 +15,8 @@ from orch_ci.outcomes import Judgement
 from orch_ci.store.protocol import Source
 from orch_ci.system.environment import in_ci
 
+_FRESH_SECONDS = 5.0  # A run looks up several things in a row, and one fetch serves them all.
+
 
 class PastReview(Struct, frozen=True):
     """A judgement, or the waiver of one, as a task's log has it."""
@@ -62,9 +64,8 @@ def _on_origin(project: Project, topic: str) -> list[Task]:
     """Read origin's tasks without pulling them. A CI job looks there even if it pushes nothing."""
     if not (project.pushes or in_ci()) or not Origin(project.repository).exists:
         return []
-    from orch_ci.store.remote import Remote
-
-    remote = Remote(project.repository)
+    remote = project.origins_record
+    remote.expire(after_seconds=_FRESH_SECONDS)
     try:
         with remote.session():
             stored = remote.stored_tasks(remote.ids_about(topic))
