@@ -42,8 +42,7 @@ class Launcher:
 
     @property
     def is_free(self) -> bool:
-        """Say whether it can take another command. After a failure, the fault might be the launcher's own."""
-        return self.returncode == 0 and self._process.poll() is None
+        return self.returncode is not None and self._process.poll() is None
 
     def start(
         self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], sandbox: Sandbox, streams: Sequence[int]

@@ -41,7 +41,10 @@ def start_time(pid: int) -> str | None:
 def none_has_variable(name: str, start: str) -> bool:
     """Return True only if it is certain that no process has this variable with a value that starts so."""
     entry = os.fsencode(f"{name}={start}")
-    return _HAS_PROC and not any(entry in _read(pid, "environ") for pid in os.listdir("/proc") if pid.isdigit())
+    if not _HAS_PROC:
+        return False
+    pids = [each.name for each in os.scandir("/proc") if each.name.isdigit()]
+    return not any(entry in _read(pid, "environ") for pid in pids)
 
 
 def _stat(pid: int) -> list[bytes]:
