@@ -10,7 +10,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support import forked
-from tests.support.repo import Repo
+from tests.support.repo import Repo, two_commits
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -74,14 +74,18 @@ def empty_repo(tmp_path):
 
 
 @pytest.fixture
-def repo(tmp_path, tmp_path_factory):
-    """A repository on main with two commits, so that the last one is an ordinary change."""
-    return Repo(shutil.copytree(_two_commits(tmp_path_factory.getbasetemp()), tmp_path / "shop"))
+def copy_of(tmp_path, tmp_path_factory):
+    """Gives a copy of the repository that a function builds. Each is built once, so none may hold its own path."""
+    return lambda build: Repo(shutil.copytree(_built(build, tmp_path_factory.getbasetemp()), tmp_path / "shop"))
 
 
 @cache
-def _two_commits(folder):
-    repo = Repo.create(folder / "two-commits")
-    repo.commit("Start", {"README.md": "# Shop\n"})
-    repo.commit("Say hello", {"src/app.py": "print('hello')\n"})
+def _built(build, folder):
+    repo = Repo.create(folder / build.__name__)
+    build(repo)
     return repo.root
+
+
+@pytest.fixture
+def repo(copy_of):
+    return copy_of(two_commits)

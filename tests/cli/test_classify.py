@@ -11,10 +11,10 @@ ROW = json.dumps(FIX).encode()
 
 
 def classify(repo, *args):
-    lines = [json.loads(line) for line in repo.cli("classify", *args).stdout.splitlines()]
-    for line in lines:
-        schema("classify").validate(line)
-    return lines
+    lines = repo.cli("classify", *args).stdout.splitlines()
+    for line in set(lines):
+        schema("classify").validate(json.loads(line))
+    return list(map(json.loads, lines))
 
 
 def rows(repo, *rows):

@@ -1,16 +1,25 @@
 import pytest
 
 from tests.support.forge import NO_COMMIT, Origin, event
-from tests.support.repo import Repo
+from tests.support.repo import Repo, two_commits
 
 OURS = ["one.py", "two.py"]
+
+
+def long_history(repo):
+    two_commits(repo)
+    for number in range(30):
+        repo.commit(f"Old {number}")
+
+
+@pytest.fixture
+def repo(copy_of):
+    return copy_of(long_history)
 
 
 @pytest.fixture
 def origin(repo):
     """The clone is on a branch of two commits, from a main that has moved on since."""
-    for number in range(30):
-        repo.commit(f"Old {number}")
     origin = Origin.of(repo)
     repo.git("switch", "--create", "work")
     repo.commit("One", {"one.py": "1"})

@@ -29,7 +29,7 @@ class Fork:
 
     def __init__(self, args, cwd, env, terminal=None):
         self.args = list(map(os.fspath, args))
-        self._files = [] if terminal else [tempfile.TemporaryFile("w+", encoding="utf-8") for _ in range(3)]
+        self._files = [] if terminal else [_new_file() for _ in range(3)]
         descriptors = [terminal] * 3 if terminal else [file.fileno() for file in self._files]
         streams = [Connection(os.dup(each)) for each in descriptors]  # In this form they can be sent to the server.
         self._process = _forks.Process(target=_become_orch_ci, args=(self.args, cwd, env, streams))
@@ -73,6 +73,10 @@ class Fork:
 
     def kill(self):
         self.send_signal(signal.SIGKILL)
+
+
+def _new_file():
+    return tempfile.TemporaryFile("w+", encoding="utf-8")
 
 
 def _become_orch_ci(args, cwd, env, streams):

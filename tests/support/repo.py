@@ -58,6 +58,12 @@ def states(task):
     return {each["id"]: each["state"] for each in task["stages"]}
 
 
+def two_commits(repo):
+    """On main, so that the last one is an ordinary change."""
+    repo.commit("Start", {"README.md": "# Shop\n"})
+    repo.commit("Say hello", {"src/app.py": "print('hello')\n"})
+
+
 @dataclass
 class Repo:
     root: Path

@@ -19,7 +19,7 @@ from orch_ci.config.loading import read_configuration
 from tests.support.repo import Repo
 
 LIBRARIES = """
-    bracex certifi difflib encodings.idna genai_prices.data git httpcore httpx pathspec psutil regex simpleeval
+    bracex certifi difflib encodings.idna genai_prices.data git httpcore httpx pathspec psutil pytest regex simpleeval
     tests.support.forked
 """
 FILES = ("src/app.py", "tests/test_app.py", "README.md", "package.json")

@@ -38,16 +38,15 @@ PATHS = (
     "failed dead_letter",
 )
 ALLOWED = {pair for path in map(str.split, PATHS) for pair in itertools.pairwise(path)}
-EVENTS = st.builds(
-    Event,
-    stage=st.sampled_from([None, None, "a", "b", "unknown"]),
-    state=st.sampled_from(sorted({*TRANSITIONS["task"], *TRANSITIONS["stage"]} - {"cancelled"}) * 4 + ["cancelled"]),
-    cause=st.text(max_size=3),
-    commit=st.sampled_from([None, None, "c1"]),
-    usage=st.sampled_from([None, Usage(1, 2, 3, 0.1)]),
-    seconds=st.sampled_from([0.0, 0.1]),
-    reset=st.sampled_from([None, "round", "rerun", "interrupted"]),
-)
+CHOICES = {
+    "stage": [None, None, "a", "b", "unknown"],
+    "state": sorted({*TRANSITIONS["task"], *TRANSITIONS["stage"]} - {"cancelled"}) * 4 + ["cancelled"],
+    "cause": ["", 'é"\n\u2028'],
+    "commit": [None, None, "c1"],
+    "usage": [None, Usage(1, 2, 3, 0.1)],
+    "seconds": [0.0, 0.1],
+    "reset": [None, "round", "rerun", "interrupted"],
+}
 
 
 def is_documented(before, after, waited_in):
@@ -58,8 +57,9 @@ def is_documented(before, after, waited_in):
     return (before, after) in ALLOWED or after in ("waiting", "cancelled")
 
 
-@given(st.lists(EVENTS, min_size=150, max_size=150))
-def test_random_events_make_no_illegal_transition_and_the_log_replays_to_the_same_state(events):
+@given(st.randoms(use_true_random=True))
+def test_random_events_make_no_illegal_transition_and_the_log_replays_to_the_same_state(chance):
+    events = [Event(**{field: chance.choice(values) for field, values in CHOICES.items()}) for _ in range(150)]
     task, log, waited_in = replay(DEFINITION, ()), [], None
     for event in events:
         if event.stage is None and not is_documented(task.state, event.state, waited_in):
