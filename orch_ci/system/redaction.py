@@ -16,21 +16,20 @@ from orch_ci.wording import printable
 class Redactor:
     def __init__(self, root: Path, backend_keys: Iterable[str] = ()) -> None:
         self.masker = Masker(secret_values(backend_keys))
-        temporary = _folder_pattern(Path(tempfile.gettempdir()))
-        places = [
-            (rf"{_folder_pattern(scratch_root())}/{SCRATCH_PREFIX}\w+/copy-\d+", "."),
-            (_folder_pattern(root), "."),
-            (_folder_pattern(Path.home()), "~"),
-            (temporary, "$TMPDIR"),
+        self._places = [
+            *((path, rf"/{SCRATCH_PREFIX}\w+/copy-\d+", ".") for path in _spellings(scratch_root())),
+            *((path, "", ".") for path in _spellings(root)),
+            *((path, "", "~") for path in _spellings(Path.home())),
+            *((path, "", "$TMPDIR") for path in _spellings(Path(tempfile.gettempdir()))),
         ]
-        self._places = [(re.compile(rf"(?<![\w.~-]){path}(?!\.?[\w-])"), name) for path, name in places]
 
     def text(self, text: str) -> str:
         if not text:
             return text
         text = self.masker.mask(printable(text))
-        for place, name in self._places:
-            text = place.sub(name, text)
+        for path, rest, name in self._places:
+            if path in text:
+                text = re.sub(rf"(?<![\w.~-]){re.escape(path)}{rest}(?!\.?[\w-])", name, text)
         return text
 
     def data(self, value: Any) -> Any:
@@ -49,7 +48,6 @@ class Redactor:
         return self.data(value)
 
 
-def _folder_pattern(folder: Path) -> str:
-    """Return a regex for the folder, with and without its links resolved. The root folder matches nothing."""
-    paths = {re.escape(str(path)) for path in (folder, folder.resolve()) if path.name}
-    return f"(?:{'|'.join(sorted(paths)) or '(?!)'})"
+def _spellings(folder: Path) -> list[str]:
+    """Return the folder's path with and without its links resolved, the longer first. The root folder has none."""
+    return sorted({str(path) for path in (folder, folder.resolve()) if path.name}, key=len, reverse=True)
