@@ -123,5 +123,4 @@ def staged_files(repository: Repository, folder: Path) -> list[SourceFile]:
 
 def _stored(repository: Repository, prefix: str, files: dict[str, TouchedFile]) -> list[SourceFile]:
     kinds = {name: kind for name in files if (kind := kind_of(name))}
-    contents = repository.blobs([files[name].blob for name in kinds])
-    return [SourceFile(kinds[name], prefix + name, content) for name, content in zip(kinds, contents, strict=True)]
+    return [SourceFile(kind, prefix + name, repository.blob(files[name].blob)) for name, kind in kinds.items()]

@@ -67,7 +67,7 @@ def unshallow(repository: Repository, tip: str) -> None:
 
 def parents(repository: Repository, commit: str) -> list[str]:
     """Read the parents from the object itself, since git pretends that a shallow clone's oldest commit has none."""
-    return re.findall(r"^parent (\w+)$", repository.text("cat-file", "commit", commit).partition("\n\n")[0], re.M)
+    return re.findall(r"^parent (\w+)$", repository.commit_text(commit).partition("\n\n")[0], re.M)
 
 
 def parent(repository: Repository, commit: str) -> str:

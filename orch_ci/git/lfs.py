@@ -66,7 +66,7 @@ def new_pointers(repository: Repository, tips: Sequence[str], known: Iterable[st
     listed = repository.git("rev-list", *small, "--stdin", stdin=revisions)
     typed = repository.text("cat-file", "--batch-check=%(objecttype) %(objectname)", stdin=listed)
     blobs = [name for kind, name in map(str.split, typed.splitlines()) if kind == "blob"]
-    return list(filter(None, map(Pointer.parse, repository.blobs(blobs))))
+    return list(filter(None, map(Pointer.parse, map(repository.blob, blobs))))
 
 
 def push_objects(repository: Repository, tips: Sequence[str], known: Iterable[str]) -> None:

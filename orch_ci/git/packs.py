@@ -38,7 +38,7 @@ def unpublished(repository: Repository, *tips: str, known: tuple[str, ...] = ())
 def new_texts(repository: Repository, commit_range: CommitRange) -> Iterator[Addition]:
     """Yield each commit's raw text, and each run of lines that it adds."""
     for commit in commit_range.parents:
-        yield Addition("COMMIT_EDITMSG", 1, repository.text("cat-file", "commit", commit), commit)
+        yield Addition("COMMIT_EDITMSG", 1, repository.commit_text(commit), commit)
     for addition in commit_additions(repository, list(commit_range.parents)):
         yield addition.without_nulls()
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from orch_ci.errors import UnavailableError
 from orch_ci.git.job_token import as_variables, token_header
+from orch_ci.git.object_reader import ObjectReader
 from orch_ci.system.environment import outside_hooks
 from orch_ci.values import replace
 
@@ -34,6 +35,7 @@ _SETTINGS = (
 )
 _GIT = ("git", "--no-optional-locks", *(part for setting in _SETTINGS for part in ("-c", setting)))
 _BARE = ("--bare", "-c", "core.bare=true")
+_PLAIN_NAME = re.compile(r"[\w./-]+")
 _CHUNK_BYTES = 64 * 1024
 OWN_IDENTITY = {"NAME": "orch-ci", "EMAIL": "orch-ci@localhost"}
 
@@ -192,9 +194,9 @@ class Repository(Struct, frozen=True, dict=True):
                 raise GitError(_command_in(args), stderr.read())
 
     def with_files(self, root: Path, index: Path) -> "Repository":
-        """Return this repository with another folder and index. Git's settings are not read again for it."""
+        """Return this repository with another folder and index. It starts no process for what we have read."""
         view = replace(self, root=root, index=index)
-        vars(view)["object_variables"] = self.object_variables
+        vars(view).update(object_variables=self.object_variables, objects=self.objects)
         return view
 
     @contextmanager
@@ -209,10 +211,11 @@ class Repository(Struct, frozen=True, dict=True):
         """Return the id of the commit that this revision names, if there is one."""
         if revision in self._known_commits:
             return self._known_commits[revision]
-        verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
-        # In two steps where a suffix would become part of the text, as in ":/text".
-        named = self.ask(*verify, revision) if ":" in revision else revision
-        commit = self.ask(*verify, f"{named}^{{commit}}") if named else None
+        named: str | None = revision
+        if not _PLAIN_NAME.fullmatch(revision):  # The reader would miss history that was fetched after it started.
+            named = self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+        found = self.objects.read(f"{named}^{{commit}}") if named else None
+        commit = found.id if found else None
         if commit:
             self._known_commits[commit] = commit
         if commit and revision == "HEAD":
@@ -250,16 +253,25 @@ class Repository(Struct, frozen=True, dict=True):
         urls = (each for each in self.settings if each.name.startswith("remote.") and each.name.endswith(".url"))
         return {each.name.removeprefix("remote.").removesuffix(".url"): each.value for each in urls}
 
-    def blob(self, name: str) -> bytes:
-        return self.git("cat-file", "blob", name)
+    @cached_property
+    def objects(self) -> ObjectReader:
+        """Return the reader of objects. In a name like ``commit:path``, it follows links."""
+        pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        args = ("cat-file", "--batch", "--follow-symlinks")
+        return ObjectReader(partial(start_git, args, self.root, self.object_variables, **pipes))
 
-    def blobs(self, ids: Sequence[str]) -> Iterator[bytes]:
-        """Yield the content of each blob, using one git process for all."""
-        batch = BytesIO(self.git("cat-file", "--batch", stdin="\n".join([*ids, ""]).encode()) if ids else b"")
-        for header in map(bytes.split, batch):
-            if header[1] != b"blob":
-                raise GitError("cat-file", b" is ".join(header[:2]))
-            yield batch.read(int(header[2]) + 1)[:-1]
+    def blob(self, name: str) -> bytes:
+        return self._content("blob", name)
+
+    def commit_text(self, name: str) -> str:
+        """Return the commit as git stores it: its headers, an empty line, and its message."""
+        return self._content("commit", name).decode(errors="replace").rstrip("\n")
+
+    def _content(self, kind: str, name: str) -> bytes:
+        found = self.objects.read(name)
+        if found and found.kind == kind:
+            return found.content
+        return self.git("cat-file", kind, name)  # The reader does not say what is wrong, and this does.
 
     def ref_names(self) -> list[str]:
         return self.text("for-each-ref", "--format=%(refname:short)").split()

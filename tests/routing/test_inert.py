@@ -1,7 +1,6 @@
 """Which changes cannot alter behaviour. Every case is a commit, whose diff and files are read from git."""
 
 import subprocess
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -9,7 +8,6 @@ import yaml
 
 from orch_ci.bundled import bundled_data
 from orch_ci.config.models.table import bundled_table
-from orch_ci.git.blobs import BlobReader
 from orch_ci.git.change import commits_with_diffs
 from orch_ci.git.diff import parse_diff
 from orch_ci.git.repository import Repository
@@ -31,13 +29,12 @@ def test_each_case_is_judged_by_its_rule(empty_repo):
     repository = Repository.find(empty_repo.root)
     ids = repository.git("rev-list", "--reverse", "main").splitlines(keepends=True)[1::2]
     wrong = []
-    with closing(BlobReader(repository)) as blobs:
-        judge = FileJudge(bundled_table(), PROTECTED, blobs.read)
-        for case, commit in zip(CASES, commits_with_diffs(repository, b"".join(ids)), strict=True):
-            rule = reasons_for(judge, commit.files, commit.diff)[0].rule
-            is_inert = bool(assess(judge, commit.files, commit.diff).inert_as)
-            if (rule, is_inert) != (case[0], case[0] in INERT):
-                wrong.append(f"{rule}: {case}")
+    judge = FileJudge(bundled_table(), PROTECTED, repository.blob)
+    for case, commit in zip(CASES, commits_with_diffs(repository, b"".join(ids)), strict=True):
+        rule = reasons_for(judge, commit.files, commit.diff)[0].rule
+        is_inert = bool(assess(judge, commit.files, commit.diff).inert_as)
+        if (rule, is_inert) != (case[0], case[0] in INERT):
+            wrong.append(f"{rule}: {case}")
     assert not wrong, "\n".join(wrong)
 
 

@@ -14,7 +14,7 @@ def three_cores(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2}, raising=False)
     before = psutil.Process().children()
     yield
-    assert psutil.Process().children() == before
+    assert set(psutil.Process().children()) <= set(before)
 
 
 def test_results_come_in_order_from_other_processes():

@@ -1,6 +1,5 @@
 """The settings of the checks that judge a change. The change can tighten them, and cannot loosen them."""
 
-import re
 from functools import lru_cache
 
 from msgspec import Struct
@@ -18,7 +17,6 @@ BASE_HOLDS = "a change cannot loosen its own checks, so the base's settings hold
 
 _LEVELS = ("ignore", "warn", "fail")
 _NAMES = ("orch-ci.yaml", "orch-ci.yml")
-_BLOB = re.compile(r"^([0-9a-f]+) blob ", re.M)
 
 
 class CheckRules(Struct, frozen=True):
@@ -56,7 +54,7 @@ def _committed_settings(project: Project, base: str, head: str) -> list[Settings
     if not project.folder.is_relative_to(repository.root):
         return []
     folder = "".join(f"{part}/" for part in project.folder.relative_to(repository.root).parts)
-    before, after = (_settings_blob(repository, commit, folder) for commit in (base, head))
+    before, after = (_settings_file(repository, commit, folder) for commit in (base, head))
     # A file that git has never seen is no part of the change, and is its owner's business.
     if not (before or after) or (base == repository.empty_tree and not project.trusted):
         return []
@@ -66,22 +64,17 @@ def _committed_settings(project: Project, base: str, head: str) -> list[Settings
     return [old, new]
 
 
-def _settings_at(project: Project, commit: str, blob: str | None) -> Settings:
-    own = [SourceFile("settings", _NAMES[-1], _content(project.repository, blob))] if blob else []
-    files = committed_layers(project, commit, own).files
+def _settings_at(project: Project, commit: str, own: SourceFile | None) -> Settings:
+    files = committed_layers(project, commit, [own] if own else []).files
     return _settings_in(tuple(file for file in files if file.kind == "settings"))
 
 
-@lru_cache
-def _settings_blob(repository: Repository, commit: str, folder: str) -> str | None:
-    asked = "".join(f"{commit}:{folder}{name}\n" for name in _NAMES).encode(errors="surrogateescape")
-    found = _BLOB.search(repository.text("cat-file", "--batch-check", "--follow-symlinks", stdin=asked))
-    return found[1] if found else None
-
-
-@lru_cache
-def _content(repository: Repository, blob: str) -> bytes:
-    return repository.blob(blob)
+def _settings_file(repository: Repository, commit: str, folder: str) -> SourceFile | None:
+    for name in _NAMES:
+        found = repository.objects.read(f"{commit}:{folder}{name}")
+        if found and found.kind == "blob":
+            return SourceFile("settings", _NAMES[-1], found.content)
+    return None
 
 
 @lru_cache

@@ -1,7 +1,6 @@
 """Route many commits, each as a change of its own. ``classify`` prints the results."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from orch_ci.config.expressions import names_in
 from orch_ci.config.models.configuration import Configuration
 from orch_ci.config.models.table import UNKNOWN
 from orch_ci.engine.intake.reviewers import reviewers_of
-from orch_ci.git.blobs import BlobReader
 from orch_ci.git.change import Change, Commit, commits_with_diffs
 from orch_ci.git.repository import Repository
 from orch_ci.routing import directives
@@ -47,8 +45,7 @@ class BulkRouter:
     def __init__(self, configuration: Configuration, repository: Repository | None = None) -> None:
         self._configuration, self._repository = configuration, repository
         self._classifier = Classifier(configuration.table, configuration.model)
-        self._blobs = BlobReader(repository) if repository else None
-        read_blob = self._blobs.read if self._blobs else None
+        read_blob = repository.blob if repository else None
         self._judge = FileJudge(configuration.table, configuration.settings.protected_paths, read_blob)
         stages = (stage for pipeline in configuration.own_pipelines.values() for stage in pipeline.stages)
         self._tested_names = {name for stage in stages for name in names_in(stage.condition or "true")}
@@ -58,11 +55,9 @@ class BulkRouter:
     def history(self, ids: Sequence[bytes]) -> Iterator[tuple[Commit, RoutedCommit]]:
         """Yield each of these commits, which ``list_log`` lists, with its diff and its route."""
         assert self._repository
-        assert self._blobs
         commits = commits_with_diffs(self._repository, b"".join(ids))
-        with closing(self._blobs):
-            while batch := list(islice(commits, _COMMITS_AT_ONCE)):
-                yield from zip(batch, self.route(batch), strict=True)
+        while batch := list(islice(commits, _COMMITS_AT_ONCE)):
+            yield from zip(batch, self.route(batch), strict=True)
 
     def route(self, commits: Sequence[Commit]) -> list[RoutedCommit]:
         return list(map(self._route, commits, self._classifier.each(commits)))

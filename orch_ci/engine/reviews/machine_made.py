@@ -1,9 +1,9 @@
 """Find the files of a change that no person wrote. Marks count only as the base has them, so none can hide new code."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
 
 import msgspec
@@ -11,11 +11,11 @@ import msgspec
 from orch_ci.bundled import bundled_data
 from orch_ci.config.lock_files import is_lock_file
 from orch_ci.git.attributes import boolean_attributes
-from orch_ci.git.change import TouchedFile
+from orch_ci.git.change import TouchedFile, folders_in
 from orch_ci.git.repository import Repository
 
 _HEADER_LINES = 10
-_BLOBS_AT_ONCE, _MOST_BYTES_READ = 50, 8 << 20
+_MOST_BYTES_READ = 8 << 20
 _LEAST_MINIFIED_LINE = 200  # Characters, on average.
 
 
@@ -37,9 +37,10 @@ class _Signs(msgspec.Struct, frozen=True):
     code_in_a_lock_file: str
 
 
-def machine_made(repository: Repository, base: str, files: Sequence[TouchedFile]) -> dict[str, MachineMade]:
+@lru_cache(maxsize=1)  # Each reviewer of a change asks the same.
+def machine_made(repository: Repository, base: str, files: tuple[TouchedFile, ...]) -> Mapping[str, MachineMade]:
     marks = boolean_attributes(repository, base, (file.path for file in files), _ATTRIBUTES)
-    base_folders = set(repository.text("ls-tree", "-r", "-d", "-z", "--name-only", base).split("\0"))
+    base_folders = folders_in(repository, base)
     found, unknown = {}, []
     for file in files:
         marked = {kind: marks.get((file.path, name)) for name, kind in _ATTRIBUTES.items()}
@@ -65,13 +66,10 @@ def looks_like_code(lock_file_line: str) -> bool:
 
 
 def _contents(repository: Repository, blobs: Sequence[str]) -> Iterator[bytes]:
-    """Yield each blob's content, or nothing for a huge one. Few are in memory at a time."""
-    for start in range(0, len(blobs), _BLOBS_AT_ONCE):
-        some = blobs[start : start + _BLOBS_AT_ONCE]
-        sizes = repository.text("cat-file", "--batch-check=%(objectsize)", stdin="\n".join([*some, ""]).encode())
-        small = [blob for blob, size in zip(some, sizes.split(), strict=True) if int(size) <= _MOST_BYTES_READ]
-        contents = dict(zip(small, repository.blobs(small), strict=True))
-        yield from (contents.get(blob, b"") for blob in some)
+    """Yield each blob's content, or nothing for a huge one."""
+    sizes = repository.text("cat-file", "--batch-check=%(objectsize)", stdin="\n".join([*blobs, ""]).encode())
+    for blob, size in zip(blobs, sizes.split(), strict=True):
+        yield repository.blob(blob) if int(size) <= _MOST_BYTES_READ else b""
 
 
 def _versions(file: TouchedFile) -> list[str]:

@@ -30,7 +30,7 @@ def diff_size(repository: Repository, past: PastChange) -> int:
     sizes = {file.path: len(file.text) for file in past.diff.files}
     if sum(sizes.values()) > _SMALL_DIFF_CHARACTERS:
         read = [file for file in past.change.files if file.path in sizes]
-        kinds = machine_made(repository, past.change.base, read)
+        kinds = machine_made(repository, past.change.base, tuple(read))
         for path in files_to_sum_up({path: sizes[path] for path in kinds}, kinds):
             del sizes[path]
     return sum(sizes.values())

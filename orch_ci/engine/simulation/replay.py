@@ -9,8 +9,8 @@ from orch_ci.engine.intake.reviewers import reviewers_of
 from orch_ci.engine.intake.route_history import without_unknown_pipeline
 from orch_ci.engine.simulation.estimate import Estimator
 from orch_ci.engine.simulation.results import SimulatedRoute
-from orch_ci.git.blobs import BlobReader
 from orch_ci.git.past_changes import PastChange
+from orch_ci.git.repository import Repository
 from orch_ci.routing.classifier import Classifier
 from orch_ci.routing.depth import Depth, depth_of, with_depth
 from orch_ci.routing.inert.files import FileJudge
@@ -37,10 +37,10 @@ class Replayed(Struct, frozen=True):
 
 
 class Replayer:
-    def __init__(self, configuration: Configuration, blobs: BlobReader, estimator: Estimator) -> None:
+    def __init__(self, configuration: Configuration, repository: Repository, estimator: Estimator) -> None:
         self._configuration, self._review = configuration, configuration.settings.review
         self._classifier = Classifier(configuration.table, configuration.model)
-        self._judge = FileJudge(configuration.table, configuration.settings.protected_paths, blobs.read)
+        self._judge = FileJudge(configuration.table, configuration.settings.protected_paths, repository.blob)
         self.estimator = estimator
         self.floors = sorted({*_USUAL_FLOORS, self._review.floor})
 

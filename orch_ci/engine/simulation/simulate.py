@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
 
 from orch_ci.config.models.configuration import Configuration
 from orch_ci.engine.simulation.estimate import Estimator, diff_size
@@ -18,7 +17,6 @@ from orch_ci.engine.simulation.results import (
     Simulation,
     Totals,
 )
-from orch_ci.git.blobs import BlobReader
 from orch_ci.git.past_changes import Landing, PastChange, read_past_changes
 from orch_ci.git.repository import Repository
 from orch_ci.routing.path_kinds import PathKinds
@@ -52,19 +50,18 @@ def simulate(
     # What a back end has cost says nothing of it once the proposal gives it another model or price.
     proposed, used = configuration.settings.backends, (current or configuration).settings.backends
     unchanged = {name: costs for name, costs in recorded.items() if proposed.get(name) == used.get(name)}
-    with closing(BlobReader(repository)) as blobs:
-        replayer = Replayer(configuration, blobs, Estimator(configuration.settings, review_cost, unchanged))
-        current_replayer = None
-        if current:
-            current_replayer = Replayer(current, blobs, Estimator(current.settings, review_cost, recorded))
-        for past in read_past_changes(repository, landings):
-            size = diff_size(repository, past)
-            replays.append(replayer.replay(past, size))
-            changes.append(_change(past, replays[-1], fixes.of(past)))
-            fixes.add(past)
-            if current_replayer:
-                current_routes.append(current_replayer.replay(past, size).configured)
-            on_change()
+    replayer = Replayer(configuration, repository, Estimator(configuration.settings, review_cost, unchanged))
+    current_replayer = None
+    if current:
+        current_replayer = Replayer(current, repository, Estimator(current.settings, review_cost, recorded))
+    for past in read_past_changes(repository, landings):
+        size = diff_size(repository, past)
+        replays.append(replayer.replay(past, size))
+        changes.append(_change(past, replays[-1], fixes.of(past)))
+        fixes.add(past)
+        if current_replayer:
+            current_routes.append(current_replayer.replay(past, size).configured)
+        on_change()
     assumptions = [*replayer.estimator.assumptions()]
     comparison = None
     if current_replayer:

@@ -171,11 +171,11 @@ class Attempt(Struct, dict=True):
         return file
 
     @cached_property
-    def machine_made(self) -> dict[str, MachineMade]:
+    def machine_made(self) -> Mapping[str, MachineMade]:
         repository, files = self.project.repository, {file.path: file for file in self.change.files}
         if self.memory and self.memory.since:  # The last push may have taken a file out of the change.
             files = {file.path: file for file in files_between(repository, self.memory.since, self.task.tip)} | files
-        return machine_made(repository, self.project.ci_policy.trusted_commit or self.change.base, [*files.values()])
+        return machine_made(repository, self.project.ci_policy.trusted_commit or self.change.base, (*files.values(),))
 
     @cached_property
     def variables(self) -> dict[str, str]:

@@ -73,7 +73,7 @@ def _words(text: str) -> set[str]:
 
 
 def _texts(repository: Repository, blobs: Mapping[str, str]) -> dict[str, str]:
-    return dict(zip(blobs, map(decode_text, repository.blobs(list(blobs.values()))), strict=True))
+    return {path: decode_text(repository.blob(blob)) for path, blob in blobs.items()}
 
 
 def _opaque_tests(attempt: Attempt, edit: Edit, understood: set[str]) -> list[Weakening]:

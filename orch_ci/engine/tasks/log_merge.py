@@ -85,5 +85,5 @@ def _rebase_commit(repository: Repository, event: Event, commit: str, tip: str) 
     if shared := shared_files(repository, start, commit, tip):
         return rerun_after_conflict(event, shared)
     tree = tree_with(repository, tip, files_between(repository, start, commit))
-    message = repository.text("cat-file", "commit", commit).partition("\n\n")[2]
+    message = repository.commit_text(commit).partition("\n\n")[2]
     return replace(event, commit=commit_tree(repository, tree, tip, message))
