@@ -1,8 +1,8 @@
 import gc
-import itertools
 import os
 import shutil
 import sys
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from hypothesis import settings
 from tests.support import forked
 from tests.support.repo import Repo, two_commits
 
+gc.set_threshold(100_000)  # Importing and collecting make many objects, and little garbage.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 
@@ -23,7 +24,6 @@ PYTHON_FOLDER = str(Path(sys.executable).parent)
 # A sandbox opens what is installed with a folder on PATH, and a virtual environment needs the Python that it came from.
 BARE_PATH = os.pathsep.join([str(Path(shutil.which("git")).parent), str(Path(sys.base_prefix, "bin")), os.defpath])
 SUPPORT = Path(__file__).parent / "support"
-_test_numbers = itertools.count()
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -34,15 +34,17 @@ def fork_server():
 
 
 @pytest.fixture
-def new_folder(tmp_path_factory):
-    """Makes the test's folders, with few others beside them: a sandbox needs a rule for each neighbour of its path."""
-    own = tmp_path_factory.getbasetemp().joinpath(*f"{next(_test_numbers):04}")
+def new_folder(request, tmp_path_factory):
+    """Makes the test's folders, which stay only if it fails. A sandbox needs a rule for each folder beside its own."""
+    own, failed = Path(tempfile.mkdtemp(dir=tmp_path_factory.getbasetemp())), request.session.testsfailed
 
     def make(name):
-        (own / name).mkdir(parents=True)
+        (own / name).mkdir()
         return own / name
 
-    return make
+    yield make
+    if request.session.testsfailed == failed:
+        shutil.rmtree(own, ignore_errors=True)
 
 
 @pytest.fixture
