@@ -96,6 +96,7 @@ def test_a_faulty_plan_goes_back_with_its_faults(repo):
 
 
 def test_a_command_can_be_repeated_over_a_plan(repo):
+    repo.configure()
     planning = {"id": "plan", "run": "cp $NOTES/plan $ORCH_OUTPUT", "outputs": ["plan"]}
     repo.pipeline(planning, {"id": "each", "for_each": "plan.tasks", "run": "echo $ORCH_UNIT >> $NOTES/calls"})
     (repo.notes / "plan").write_text(json.dumps({"plan": {"tasks": [task("b", "a"), task("a")]}}))

@@ -88,7 +88,7 @@ def test_another_machine_waits_while_the_runner_lives_and_takes_over_when_its_le
     process, task_id = held()
     with other.start_installed("resume", task_id, env=env) as waiting:
         assert "Another process is running" in waiting.stderr.readline()
-        wait_for(lambda: int(repo.git("rev-list", "--count", "orch-ci/state", "--", "*lease.json")) >= 5)
+        wait_for(lambda: int(repo.git("rev-list", "--count", "orch-ci/state", "--", "*lease.json")) >= 5, every=0.2)
         assert repo.noted("ran") == ["1", "2", "3"], "it did not wait for a runner that renews its lease"
         process.kill()
         wait_for(lambda: len(repo.noted("pids")) == 2)
