@@ -13,15 +13,34 @@ from orch_ci.engine.stages.private_copy import PrivateCopy
 from orch_ci.system.environment import asked_for
 from orch_ci.system.file_trees import changed_since, remove_tree
 from orch_ci.system.masking import Masker
+from orch_ci.wording import clauses, series
 
 _BLOCK_BYTES = 1 << 20
 
 
 class Leaks(Struct, frozen=True):
-    """The artifacts that held one of the run's secrets."""
+    """The artifacts that held one of the run's secrets, or may have."""
 
     masked: tuple[str, ...] = ()
     withheld: tuple[str, ...] = ()  # Binary files, which masking would damage.
+    unsearchable: tuple[str, ...] = ()
+
+    @property
+    def note(self) -> str | None:
+        return f"a secret was masked in the artifact {series(self.masked, most=3)}" if self.masked else None
+
+    @property
+    def warning(self) -> str:
+        """Say which artifacts are not kept, and why."""
+        reasons = []
+        if self.withheld:
+            reasons.append(f"a secret is in the artifact {series(self.withheld, most=3)}, so it is not kept")
+        if self.unsearchable:
+            reasons.append(
+                f"the artifact {series(self.unsearchable, most=3)} cannot be searched for the run's secrets, "
+                "so it is not kept; use zip or tar.gz"
+            )
+        return clauses(*reasons)
 
 
 def keep_artifacts(attempt: Attempt, copy: PrivateCopy) -> Leaks:
@@ -54,8 +73,7 @@ def keep_artifacts(attempt: Attempt, copy: PrivateCopy) -> Leaks:
         elif holds_secret is None and _could_reach_a_secret(attempt, masker):
             unsearchable.append(name)
             file.unlink()
-    attempt.unsearchable_artifacts = tuple(unsearchable)
-    return Leaks(tuple(masked), tuple(withheld))
+    return Leaks(tuple(masked), tuple(withheld), tuple(unsearchable))
 
 
 def _could_reach_a_secret(attempt: Attempt, masker: Masker) -> bool:

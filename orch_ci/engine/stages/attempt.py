@@ -96,7 +96,6 @@ class Attempt(Struct, dict=True):
     unshown: Mapping[str, Unreadable] = {}  # What ``diff`` leaves out, once it is written.
     last_sandbox: Sandbox | None = None
     summed_up: Mapping[str, MachineMade] = {}  # What an agent's copy of it also leaves out.
-    unsearchable_artifacts: tuple[str, ...] = ()  # They may hold a secret, and are not kept.
 
     @property
     def change(self) -> Change:

@@ -51,21 +51,17 @@ def _run_in(copy: PrivateCopy, command: str, attempt: Attempt) -> Outcome:
         status = attempt.shell(command, copy)
     finally:
         leaks = keep_artifacts(attempt, copy)
-    masked = f"a secret was masked in the artifact {series(leaks.masked, most=3)}" if leaks.masked else None
-    withheld = (
-        f"a secret is in the artifact {series(leaks.withheld, most=3)}, so it is not kept" if leaks.withheld else None
-    )
     file, outputs = attempt.output_file, {}
     if status:
         with suppress(StageError):  # The command's own failure is the one to report.
             outputs = _outputs(file)
         error = exit_error(shorten(_as_written(attempt, command), 50), status)
-        summary = clauses(str(error), borrowed, lfs, masked, withheld, _what_it_lacked(attempt, copy))
+        summary = clauses(str(error), borrowed, lfs, leaks.note, leaks.warning, _what_it_lacked(attempt, copy))
         failed = with_findings(attempt, copy, Outcome(summary, error_kind=error.kind), outputs)
         return replace(failed, summary=clauses(failed.summary, _why_lint_may_be_old(attempt, failed)))
     outputs = _outputs(file)
     said = outputs["summary"] if isinstance(outputs.get("summary"), str) else None
-    passed = Outcome(clauses(said, borrowed, masked), outputs, warning=clauses(lfs, withheld) or None)
+    passed = Outcome(clauses(said, borrowed, leaks.note), outputs, warning=clauses(lfs, leaks.warning) or None)
     return with_findings(attempt, copy, passed, outputs)
 
 

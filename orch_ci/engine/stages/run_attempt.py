@@ -30,10 +30,6 @@ def run_attempt(attempt: Attempt) -> Outcome:
         )
     if outcome.error_kind and attempt.last_sandbox and (denial := attempt.last_sandbox.explain(attempt.log.text())):
         outcome = replace(outcome, summary=f"{outcome.summary}; {denial}")
-    if attempt.unsearchable_artifacts:
-        names = series(attempt.unsearchable_artifacts, most=3)
-        dropped = f"the artifact {names} cannot be searched for the run's secrets, so it is not kept; use zip or tar.gz"
-        outcome = replace(outcome, warning=clauses(outcome.warning, dropped))
     if attempt.graph.writes_plan(stage) and PLAN in outcome.outputs and not outcome.error_kind:
         outcome = _with_checked_plan(attempt, outcome)
     if outcome.error_kind and attempt.unit_kind == "onboarding":
