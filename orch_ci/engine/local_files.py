@@ -105,18 +105,18 @@ class LocalFiles:
     def _usage_path(self, task_id: str, stage: str) -> Path:
         return self.logs_of(task_id) / f"{hashlib.sha256(stage.encode()).hexdigest()[:16]}.count"
 
-    def _stage_file(self, task_id: str, stage: str, suffix: str) -> str:
-        return f"{self._folder}/logs/{task_id}/{_file_name(stage)}.{suffix}"
+    def _stage_file(self, task_id: str, stage: str, suffix: str) -> Path:
+        return self.logs_of(task_id) / f"{_file_name(stage)}.{suffix}"
 
 
-def _write(file: str, text: str) -> None:
-    if text or os.path.exists(file):
-        Path(file).parent.mkdir(parents=True, exist_ok=True)
-        Path(file).write_text(text, encoding="utf-8")
+def _write(file: Path, text: str) -> None:
+    if text or file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, encoding="utf-8")
 
 
-def _read(file: str | Path) -> str:
-    return Path(file).read_text(encoding="utf-8", errors="replace") if os.path.exists(file) else ""
+def _read(file: Path) -> str:
+    return file.read_text(encoding="utf-8", errors="replace") if file.exists() else ""
 
 
 def _file_name(name: str) -> str:

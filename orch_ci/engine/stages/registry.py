@@ -1,7 +1,7 @@
 """The kinds of stage, each with the function that runs it."""
 
 from collections.abc import Mapping
-from importlib import import_module
+from pkgutil import resolve_name
 
 from msgspec import Struct
 
@@ -21,8 +21,7 @@ class StageKind(Struct, frozen=True):
     questions: Mapping[str, str] = {}  # A person is asked these first, by topic.
 
     def run(self, attempt: Attempt) -> Outcome:
-        file, _, name = self.function.partition(":")
-        outcome: Outcome = getattr(import_module(f"{__package__}.{file}"), name)(attempt)
+        outcome: Outcome = resolve_name(f"{__package__}.{self.function}")(attempt)
         return outcome
 
 
