@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from tests.support.repo import Repo
+from tests.support.repo import Repo, packed_details
+from tests.support.secrets import GITHUB_TOKEN
 
 VERDICT = """echo '{"approved": true, "score": 9, "usage": {"cost_usd": 0.25}}'"""
 
@@ -39,6 +40,16 @@ def test_a_dead_letter_is_shown_until_its_command_is_run(repo):
     (repo.notes / "up").touch()
     repo.cli(*command.split())
     assert 'id="dead-letters"' not in repo.cli("report").stdout
+
+
+def test_a_secret_that_a_stage_prints_or_a_commit_names_is_not_in_the_page(repo):
+    repo.commit(f"Sign in with {GITHUB_TOKEN}", {"src/app.py": "print('again')\n"})
+    repo.pipeline({"id": "tests", "run": 'echo "src/app.py:1: no login with $PGPASSWORD"; exit 1'})
+    repo.run_own(exits=1, env={"PGPASSWORD": "hunter2-of-the-shop"})
+    page = repo.cli("report").stdout  # Made later, by someone who does not hold the password.
+    page += packed_details(page)
+    assert all(shown in page for shown in ("Sign in with", "no login with"))
+    assert not any(secret in page for secret in (GITHUB_TOKEN, "hunter2"))
 
 
 def test_a_change_that_lacks_its_review_saves_nothing(repo):

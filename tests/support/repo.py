@@ -1,11 +1,13 @@
 """A real git repository, and orch-ci run in it as a real process."""
 
+import gzip
 import json
 import os
 import re
 import subprocess
 import sys
 import time
+from base64 import b64decode
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -56,6 +58,11 @@ def stage(task, name):
 
 def states(task):
     return {each["id"]: each["state"] for each in task["stages"]}
+
+
+def packed_details(page):
+    """What the HTML report shows of each task once it is opened."""
+    return gzip.decompress(b64decode(re.search(r'id="details">(.*?)</script>', page)[1])).decode()
 
 
 def two_commits(repo):

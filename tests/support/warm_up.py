@@ -39,11 +39,12 @@ def load_everything():
 
 
 def run_once(folder):
-    """This fills the caches that only use can. It has no key and no agent, so it leaves no launcher running."""
+    """This fills the caches that only use can. It has no sandbox, whose launcher the forks would inherit."""
     repo = Repo.create(folder / "shop")
     repo.commit("Start", dict.fromkeys(FILES, "{}\n"))
     repo.commit("Say hello", dict.fromkeys(FILES, '{"hello": 1}\n'))
-    repo.configure(commands={"test": "true"})
+    repo.configure(commands={"test": "true"}, sandbox="off")
+    repo.agent("""echo '{"approved": true, "score": 9}'""")
     repo.pipeline({"id": "greet", "run": "true"})
     for command in ("run", "run --pipeline own --format json", "status"):
         done = CliRunner().invoke(main, ["-C", str(repo.root), *command.split()], catch_exceptions=False)

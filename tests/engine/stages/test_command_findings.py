@@ -1,11 +1,8 @@
-import gzip
 import json
-import re
 import shutil
-from base64 import b64decode
 
 from orch_ci.engine.tasks.log_excerpt import excerpt, recorded_excerpt
-from tests.support.repo import stage
+from tests.support.repo import packed_details, stage
 
 NOISY = "def test_total():\n    for n in range(60):\n        print('noise', n)\n    assert 5 + 2 == 3\n"
 JUNIT = '<testsuite><testcase name="old" file="app.py" line="1"><failure message="no"/></testcase></testsuite>'
@@ -23,8 +20,7 @@ def test_a_failure_under_sixty_more_lines_is_found_once_and_stays_in_the_record(
     shutil.rmtree(repo.root / ".git/orch-ci/logs")  # As on a colleague's machine.
     where = f"orch-ci show {task['task_id'].split('-')[1]} --log tests"
     shown = repo.cli("show", task["task_id"]).stdout
-    packed = re.search(r'id="details">(.*?)</script>', repo.cli("report").stdout)[1]
-    for text in (shown, repo.recorded("tests.log"), gzip.decompress(b64decode(packed)).decode()):
+    for text in (shown, repo.recorded("tests.log"), packed_details(repo.cli("report").stdout)):
         assert ("E       assert (5 + 2) == 3" in text, "1 failed" in text, where in text) == (True, True, True)
     assert "tests/test_cart.py:4  high  test_total: assert (5 + 2) == 3" in shown
     assert "::error file=tests/test_cart.py,line=4," in repo.cli("show", task["task_id"], "--format", "github").stdout
