@@ -49,11 +49,13 @@ class Launcher:
     ) -> None:
         """Start a command. ``streams`` are the descriptors of its stdin, stdout and stderr."""
         command = {"argv": list(argv), "cwd": str(cwd), "env": dict(env)}
-        with os.fdopen(os.memfd_create("order"), "wb") as order:
-            marshal.dump((command, sandbox.rules()), order)
-            order.seek(0)
-            self.returncode = None
-            socket.send_fds(self._channel, [b"\0"], [order.fileno(), *streams])
+        order = marshal.dumps((command, sandbox.rules()))
+        reading, writing = os.pipe()  # No file, since the order may hold a key.
+        with os.fdopen(writing, "wb") as pipe:
+            with os.fdopen(reading, "rb"):
+                self.returncode = None
+                socket.send_fds(self._channel, [b"\0"], [reading, *streams])
+            pipe.write(order)
 
     def poll(self) -> int | None:
         return self.wait(0)

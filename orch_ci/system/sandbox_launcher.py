@@ -1,7 +1,7 @@
 """The program that starts confined commands, one at a time, and ends every process that each of them leaves.
 
 It runs as ``python -I -S sandbox_launcher.py``, so it has only the standard library. Its stdin is a socket. An order on
-that is four descriptors: a file with the command and its rules, and the command's three streams. The reply is one
+that is four descriptors: a pipe with the command and its rules, and the command's three streams. The reply is one
 byte, the exit status.
 
 It is two processes. The *guard* stays outside the sandbox, where no command can touch it, and does the killing. Its

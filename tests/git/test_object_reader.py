@@ -13,9 +13,8 @@ FILES = {f"file-{number}": f"{number}\n".encode() * 10_000 for number in range(2
 
 
 def readers_in(repo):
-    return [
-        each for each in psutil.Process().children() if "cat-file" in each.cmdline() and each.cwd() == str(repo.root)
-    ]
+    about = {each: each.as_dict(["cmdline", "cwd"]) for each in psutil.Process().children()}
+    return [each for each, its in about.items() if its["cwd"] == str(repo.root) and "cat-file" in its["cmdline"]]
 
 
 def test_one_process_serves_every_thread_and_ends_with_the_repository(repo):
