@@ -75,7 +75,7 @@ def move_branch(repository: Repository, branch: str, new: str, old: str | None) 
 
 def require_unused(repository: Repository, branch: str) -> None:
     """Raise if the branch is checked out, since moving it would change that checkout, or if its name is blocked."""
-    if f"branch refs/heads/{branch}" in repository.text("worktree", "list", "--porcelain").splitlines():
+    if f"branch refs/heads/{branch}" in repository.rows("worktree", "list", "--porcelain"):
         raise UnavailableError(f"{branch} is checked out, so it cannot be moved. Switch to another branch.")
     folder = branch.rpartition("/")[0]
     if folder and repository.may_have_reference(f"refs/heads/{folder}") and repository.resolve(f"refs/heads/{folder}"):
@@ -103,7 +103,7 @@ def delete_reference(repository: Repository, reference: str) -> None:
 
 
 def references_below(repository: Repository, prefix: str) -> list[str]:
-    return repository.text("for-each-ref", "--format=%(refname)", prefix).splitlines()
+    return repository.rows("for-each-ref", "--format=%(refname)", prefix)
 
 
 def expire_reflog(repository: Repository, reference: str) -> None:

@@ -108,8 +108,8 @@ def default_branch(repository: Repository) -> DefaultBranch | None:
     names = [advertised.removeprefix("refs/remotes/origin/")] if advertised else []
     for name in [*names, *_USUAL_DEFAULTS]:
         references = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
-        listed = repository.text("for-each-ref", "--format=%(refname) %(objectname)", *references)
-        if tips := [tip for reference, tip in map(str.split, listed.splitlines()) if reference in references]:
+        listed = repository.rows("for-each-ref", "--format=%(refname) %(objectname)", *references)
+        if tips := [tip for reference, tip in (row.split(" ") for row in listed) if reference in references]:
             return DefaultBranch(name, tips)
     return None
 
@@ -127,8 +127,8 @@ def fetched_tips(repository: Repository, *, besides: str, branch: str = "*") -> 
     tips = set(repository.text("rev-parse", *globs).split())
     if not tips:
         return set()
-    log = repository.text("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", *globs, "--")
-    moves = [line.partition(" ")[::2] for line in log.splitlines()]
+    log = repository.rows("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", *globs, "--")
+    moves = [line.partition(" ")[::2] for line in log]
     pushed = {commit for commit, reason in moves if reason == "update by push"}
     return (tips | {commit for commit, _ in moves}) - pushed
 

@@ -49,11 +49,14 @@ class Origin(Struct, frozen=True):
         self._run("-c", f"remote.{self.name}.mirror=false", *_PUSH, "--progress", *flags, self.name, *refspecs)
 
     def references(self, pattern: str) -> list[str]:
-        return [line.partition("\t")[2] for line in self._run("ls-remote", self.name, pattern).splitlines()]
+        return list(self._tips(pattern))
 
     def tip_of(self, branch: str) -> str | None:
-        listed = map(str.split, self._run("ls-remote", self.name, f"refs/heads/{branch}").splitlines())
-        return next((commit for commit, reference in listed if reference == f"refs/heads/{branch}"), None)
+        return self._tips(f"refs/heads/{branch}").get(f"refs/heads/{branch}")
+
+    def _tips(self, pattern: str) -> dict[str, str]:
+        rows = (row.partition("\t") for row in self._run("ls-remote", self.name, pattern).split("\n"))
+        return {reference: commit for commit, _, reference in rows if reference}
 
     def lfs(self, *args: str, stdin: str = "") -> None:
         if self.repository.ask("lfs", "version") is None:

@@ -1,10 +1,12 @@
 """What git is about to push when it runs the pre-push hook."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
+from orch_ci.errors import InvalidInputError
 from orch_ci.git.change import Change, commits_of, files_between
 from orch_ci.git.history import fetched_tips, newest_of
 from orch_ci.git.repository import Repository
@@ -22,10 +24,13 @@ class Push(Struct, frozen=True):
     remote_tip: str = ""
 
 
-def read_pushes(lines: Iterable[str]) -> list[Push]:
-    """Parse a pre-push hook's input. The first field is what the user typed, and may hold spaces."""
-    rows = (line.rsplit(maxsplit=3) for line in lines)
-    return [Push(*row[1:]) for row in rows if len(row) == 4 and row[1].strip("0")]
+def read_pushes(given: bytes) -> list[Push]:
+    """Parse a pre-push hook's input. It is split as bytes, since a name may hold what Unicode calls white space."""
+    # The first field is what the user typed, and may hold plain spaces too.
+    rows = [line.rsplit(maxsplit=3) for line in given.splitlines() if line.strip()]
+    if any(len(row) != 4 for row in rows):
+        raise InvalidInputError("The pre-push hook's input is not what git gives it. Pass git's on unchanged.")
+    return [Push(*map(os.fsdecode, row[1:])) for row in rows if row[1].strip(b"0")]
 
 
 def pushes_on_command_line(repository: Repository, remote: str) -> list[Push]:
@@ -37,7 +42,7 @@ def pushes_on_command_line(repository: Repository, remote: str) -> list[Push]:
     for refspec in _refspecs(repository, remote, command[command.index("push") + 1 :]):
         source, _, name = refspec.removeprefix("+").partition(":")
         if "*" in source:
-            refs = repository.text("for-each-ref", "--format=%(refname)", source.removesuffix("/*")).split()
+            refs = _names(repository, "for-each-ref", "--format=%(refname)", source.removesuffix("/*"))
             pushes += [Push(ref, ref) for ref in refs]
         elif source:
             pushes.append(Push(source, name or source))
@@ -51,12 +56,17 @@ def _refspecs(repository: Repository, remote: str, arguments: Sequence[str]) -> 
         if word and not word.startswith("-") and before not in _TAKE_A_VALUE
     ]
     refspecs = words[1:] + [refs for flag, refs in _REFS_BY_FLAG.items() if flag in arguments]
-    refspecs = refspecs or (repository.ask("config", "--get-all", f"remote.{remote}.push") or "").split()
+    refspecs = refspecs or [each.value for each in repository.settings if each.name == f"remote.{remote}.push"]
     is_matching = not refspecs and repository.ask("config", "push.default") == "matching"
     if is_matching or ":" in refspecs or "+:" in refspecs:  # The branches that both sides have.
-        theirs = repository.text("for-each-ref", "--format=%(refname:lstrip=3)", f"refs/remotes/{remote}").split()
+        theirs = _names(repository, "for-each-ref", "--format=%(refname:lstrip=3)", f"refs/remotes/{remote}")
         refspecs += [f"refs/heads/{name}" for name in theirs]
     return refspecs
+
+
+def _names(repository: Repository, *args: str) -> list[str]:
+    """Return the references that git lists, in a form that it takes back even if they are not UTF-8."""
+    return list(map(os.fsdecode, repository.git(*args).splitlines()))
 
 
 def outgoing_change(repository: Repository, push: Push, remote: str) -> tuple[Change, set[str]] | None:

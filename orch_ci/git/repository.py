@@ -156,6 +156,10 @@ class Repository(Struct, frozen=True, dict=True):
         except GitError:
             return None
 
+    def rows(self, *args: str) -> list[str]:
+        """Return the lines of git's output. Text would also split at white space that a branch's name may hold."""
+        return [row.decode(errors="replace") for row in self.git(*args).splitlines()]
+
     def lines(self, *args: str, stdin: bytes = b"") -> Iterator[bytes]:
         """Yield git's output line by line, so that it may be of any size."""
         with self._output(args, stdin, self._location_variables) as output:
@@ -274,7 +278,7 @@ class Repository(Struct, frozen=True, dict=True):
         return self.git("cat-file", kind, name)  # The reader does not say what is wrong, and this does.
 
     def ref_names(self) -> list[str]:
-        return self.text("for-each-ref", "--format=%(refname:short)").split()
+        return self.rows("for-each-ref", "--format=%(refname:short)")
 
     @cached_property
     def current_branch(self) -> str | None:

@@ -74,7 +74,7 @@ def last_commit(repository: Repository, head: str) -> tuple[Change, str]:
 def _require_only_branch(repository: Repository) -> None:
     """Raise unless the current branch is the only one, which makes it the default branch under any name."""
     current = repository.current_branch
-    listed = repository.text("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").splitlines()
+    listed = repository.rows("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes")
     names = {each.split("/", 2)[2]: re.sub(r"refs/(heads|remotes/[^/]+)/", "", each, count=1) for each in listed}
     others = [full for full, name in names.items() if name not in (current, "HEAD") and not name.startswith("orch-ci/")]
     fetched = repository.ask("config", "--get-all", "remote.origin.fetch")

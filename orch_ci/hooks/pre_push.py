@@ -1,7 +1,6 @@
 """The pre-push hook, which runs the read-only checks on the commits that the remote lacks."""
 
 import os
-from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -25,9 +24,9 @@ class Checked(Struct, frozen=True):
     failed: tuple[str, ...]  # The checks that stop the push.
 
 
-def check_push(project: Project, remote: str | None, lines: Iterable[str]) -> Checked:
-    """Check a push. Git gives ``remote`` and ``lines`` to the hook, but pre-commit and prek pass on neither."""
-    pushes = read_pushes(lines)
+def check_push(project: Project, remote: str | None, given: bytes) -> Checked:
+    """Check a push. Git gives ``remote`` and ``given`` to the hook, but pre-commit and prek pass on neither."""
+    pushes = read_pushes(given)
     if not remote:
         remote = os.environ.get("PRE_COMMIT_REMOTE_NAME", "")
         pushes = pushes or [*pushes_on_command_line(project.repository, remote), _push_from_environment()]

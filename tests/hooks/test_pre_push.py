@@ -5,6 +5,7 @@ from orch_ci.git.selection import default_change
 from tests.support.secrets import GITHUB_TOKEN
 
 LEAK = {"src/keys.py": f"token = '{GITHUB_TOKEN}'\n"}
+AS_PRE_COMMIT = "#!/bin/sh\nPRE_COMMIT_REMOTE_NAME=origin PRE_COMMIT_TO_REF=main orch-ci hook pre-push </dev/null\n"
 
 
 @pytest.fixture
@@ -37,6 +38,24 @@ def test_every_pushed_branch_is_checked_and_no_other(shop):
     assert push(shop, "clean") == ""
     assert push(shop, ":clean") == ""
     assert push(shop, "leaky:refs/heads/orch-ci/state") == ""
+
+
+@pytest.mark.parametrize("name", ["fix/login\u00a0page", "修正\u3000ログイン", "one\u2028two", "caf\udce9"])
+def test_no_name_of_a_branch_hides_it(shop, name):
+    shop.git("switch", "--quiet", "-c", name)
+    shop.write(LEAK)
+    shop.git("add", "src/keys.py")
+    shop.git("commit", "--quiet", "--message", "Sign in")
+    assert "secrets failed" in push(shop, "HEAD", refused=True)
+    shop.git("switch", "--quiet", "main")
+    (shop.root / ".git/hooks/pre-push").write_text(AS_PRE_COMMIT)
+    assert "secrets failed" in push(shop, "--all", refused=True)
+
+
+def test_input_that_cannot_be_read_stops_the_push(shop):
+    (shop.root / ".git/hooks/pre-push").write_text('#!/bin/sh\ncut -d" " -f1,2 | orch-ci hook pre-push "$@"\n')
+    shop.commit("Sign in", LEAK)
+    assert "not what git gives it" in push(shop, "main", refused=True)
 
 
 def test_a_first_push_is_checked_from_its_root(shop):
@@ -112,6 +131,5 @@ def test_every_branch_is_checked_when_a_framework_names_only_one(shop, arguments
     shop.git("branch", "orch-ci/state")
     shop.git("switch", "--quiet", "main")
     shop.commit("Add a note", {"note.txt": "harmless\n"})
-    as_pre_commit = "PRE_COMMIT_REMOTE_NAME=origin PRE_COMMIT_TO_REF=main orch-ci hook pre-push </dev/null"
-    (shop.root / ".git/hooks/pre-push").write_text(f"#!/bin/sh\n{as_pre_commit}\n")
+    (shop.root / ".git/hooks/pre-push").write_text(AS_PRE_COMMIT)
     assert ("secrets failed" in shop.tries(*arguments.split(), refused=refused)) == refused

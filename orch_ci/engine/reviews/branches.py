@@ -59,5 +59,5 @@ def _local_branch(repository: Repository, head: str | None) -> str | None:
     current = repository.current_branch
     if not head or (current and head == repository.resolve("HEAD")):
         return current
-    names = repository.text("for-each-ref", "--format=%(refname:lstrip=2)", f"--points-at={head}", "refs/heads")
-    return next(iter(names.splitlines()), None)
+    names = repository.rows("for-each-ref", "--format=%(refname:lstrip=2)", f"--points-at={head}", "refs/heads")
+    return next(iter(names), None)

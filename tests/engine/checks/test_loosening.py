@@ -21,7 +21,7 @@ def base(repo):
 def failed_at_pre_push(repo):
     head, base = repo.git("rev-parse", "HEAD", "HEAD~").split()
     with open_project(repo.root) as project:
-        return check_push(project, "origin", [f"main {head} refs/heads/main {base}"]).failed
+        return check_push(project, "origin", f"main {head} refs/heads/main {base}".encode()).failed
 
 
 @pytest.mark.parametrize("setting", ["ignore", "warn", "{exclude: [a.py]}"])
