@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from orch_ci.config.problems import Problem, Validation
-from orch_ci.config.validation import find_configuration, validate_files
+from orch_ci.config.validation import validate_files
 from orch_ci.engine.intake.forecast import forecast_route
 from orch_ci.engine.intake.routed_work import WorkOrder, route_order
 from orch_ci.engine.scheduler.runner import DEFAULT_JOBS, Runner
@@ -47,8 +47,8 @@ def validate(
     files: Sequence[_Path] = (), *, directory: _Path = ".", config: _Path | None = None, strict: bool = False
 ) -> Validation:
     """Check these configuration files, or with none, all of the repository's."""
-    folder = find_configuration(Path(directory), _resolve(directory, config))
-    return validate_files(folder, [Path(directory, file) for file in _as_tuple(files)], strict=strict)
+    paths = [Path(directory, file) for file in _as_tuple(files)]
+    return validate_files(Path(directory), _resolve(directory, config), paths, strict=strict)
 
 
 def route(

@@ -1,7 +1,7 @@
 """Find the texts that go into a prompt: a role's instructions, a skill's, and the repository's standards."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
@@ -18,42 +18,45 @@ _STANDARDS = ("AGENTS.md", "CLAUDE.md")
 class Instructions(Struct, frozen=True):
     """Looks up each text in the repository first, and then among our defaults."""
 
-    root: Path
-    configuration_folder: Path
-    extended_folders: tuple[Path, ...] = ()  # The one that wins comes first.
+    # In each, the one that wins comes first.
+    roots: Sequence[Path]
+    configuration_folders: Sequence[Path]
 
     def own_roles(self) -> set[str]:
-        return {path.stem for folder in AGENT_FOLDERS for path in (self.root / folder).glob("*.md")}
+        return {path.stem for folder in self._places(*AGENT_FOLDERS) for path in folder.glob("*.md")}
 
     def team_path(self) -> str | None:
         """Return the folder that holds the repository's team, if it has one."""
         for folder in AGENT_FOLDERS:
-            if any(is_member(path.stem) for path in (self.root / folder).glob("*.md")):
+            if any(is_member(path.stem) for place in self._places(folder) for path in place.glob("*.md")):
                 return folder
         return None
 
     def team(self) -> Team:
-        folders = [self.root / folder for folder in AGENT_FOLDERS]
+        folders = self._places(*AGENT_FOLDERS)
         texts = {name: _first(folders, f"{name}.md") for name in self.own_roles()}
         return read_team({name: text for name, text in texts.items() if text is not None})
 
     def role(self, name: str) -> str | None:
-        folders = [*(self.root / folder for folder in AGENT_FOLDERS), Path.home() / ".config/opencode/agents"]
+        folders = [*self._places(*AGENT_FOLDERS), Path.home() / ".config/opencode/agents"]
         return first_body(_texts([*folders, DEFAULTS / "roles"], f"{name}.md"))
 
     def skill(self, name: str) -> str | None:
-        folders = [*self._configured("skills"), *(self.root / folder for folder in _SKILL_FOLDERS)]
+        folders = [*self._configured("skills"), *self._places(*_SKILL_FOLDERS)]
         return first_body(_texts([*folders, DEFAULTS / "skills"], f"{name}/SKILL.md"))
 
     def template(self, name: str) -> str | None:
         return _first(self._configured("templates"), name)
 
     def _configured(self, name: str) -> list[Path]:
-        return [folder / name for folder in (self.configuration_folder, *self.extended_folders)]
+        return [folder / name for folder in self.configuration_folders]
+
+    def _places(self, *folders: str) -> list[Path]:
+        return [root / folder for folder in folders for root in self.roots]
 
     def standards(self, project: str = "") -> str:
         """Return the text of AGENTS.md and CLAUDE.md. One is often a link to the other, and is then given once."""
-        texts = (_first([self.root / folder], name) for folder in ("", project) for name in _STANDARDS)
+        texts = (_first(self._places(folder), name) for folder in ("", project) for name in _STANDARDS)
         return "\n\n".join(dict.fromkeys(text.strip() for text in texts if text))
 
     def folder_standards(self, paths: Iterable[str], project: str = "") -> dict[str, str]:
@@ -63,8 +66,8 @@ class Instructions(Struct, frozen=True):
         for folder in sorted(folders):
             texts: dict[str, str] = {}
             for name in _STANDARDS:
-                is_inside = Path(os.path.realpath(self.root / folder / name)).is_relative_to(self.root.resolve())
-                if is_inside and (text := _first([self.root / folder], name)):
+                places = [root / folder for root in self.roots if _stays_inside(root / folder / name, root)]
+                if text := _first(places, name):
                     texts.setdefault(text.strip(), f"{folder}/{name}")
             found |= {path: text for text, path in texts.items()}
         return found
@@ -73,6 +76,10 @@ class Instructions(Struct, frozen=True):
 def first_body(texts: Iterable[str]) -> str | None:
     """Return the first text that has more than front matter, without it. Some files only choose a model."""
     return next(filter(None, (split_front_matter(text)[1].strip() for text in texts)), None)
+
+
+def _stays_inside(path: Path, root: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(root.resolve())
 
 
 def _first(folders: list[Path], name: str) -> str | None:

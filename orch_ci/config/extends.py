@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from orch_ci.config.cache import cached, caching
-from orch_ci.config.files import FOLDER, SourceFile, commit_files, folder_files, kind_of, prefix_of
+from orch_ci.config.files import FOLDER, SourceFile, checkout_files, commit_files, folder_files, kind_of, prefix_of
 from orch_ci.git.change import indexed_files
 from orch_ci.git.repository import GitError, Repository
 from orch_ci.values import replace
@@ -106,6 +107,11 @@ def find_layers(
     return layers
 
 
+def checkout_layers(repository: Repository, folder: Path) -> Layers:
+    """Do as ``find_layers``, with what a sparse checkout leaves out."""
+    return find_layers(folder, read=partial(checkout_files, repository))
+
+
 def layers_at(
     repository: Repository,
     commit: str,
@@ -126,7 +132,7 @@ def layers_at(
     return find_layers(folder, own, read, allowed_urls)
 
 
-def hook_layers(repository: Repository, folder: Path, own: list[SourceFile], read: ReadFolder = folder_files) -> Layers:
+def hook_layers(repository: Repository, folder: Path, own: list[SourceFile], read: ReadFolder) -> Layers:
     """Do as ``find_layers``, without parsing a file that the last commit parsed."""
     if not any(map(_may_extend, own)):
         return Layers(own, [folder])

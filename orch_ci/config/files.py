@@ -93,6 +93,17 @@ def folder_files(folder: Path, shown_as: str = "") -> list[SourceFile]:
     return files
 
 
+def checkout_files(repository: Repository, folder: Path) -> list[SourceFile]:
+    """Read the folder's files. Those that a sparse checkout leaves out come from the index."""
+    on_disk = folder_files(folder)
+    if not (repository.left_out and folder.is_relative_to(repository.root)):
+        return on_disk
+    prefix = prefix_of(repository, folder)
+    absent = (file for file in indexed_files(repository, prefix) if file.path in repository.left_out)
+    files = {file.path.removeprefix(prefix): file for file in absent if not (repository.root / file.path).exists()}
+    return [*on_disk, *_stored(repository, prefix, {name: file for name, file in files.items() if file.is_file})]
+
+
 def _names_in(folder: Path) -> list[str]:
     return [path.name for path in folder.iterdir()] if folder.is_dir() else []
 

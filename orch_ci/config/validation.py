@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from orch_ci.config.document import read_document
-from orch_ci.config.extends import find_layers
+from orch_ci.config.extends import Layers, checkout_layers, find_layers
 from orch_ci.config.files import (
     FOLDER,
     Kind,
@@ -48,17 +48,26 @@ def find_configuration(directory: Path, config: Path | None) -> Path:
         return configuration_folder(directory, config)
 
 
+def _whole_configuration(directory: Path, config: Path | None) -> Layers:
+    try:
+        repository = Repository.find(directory)
+    except NoRepositoryError:
+        return find_layers(configuration_folder(directory, config))
+    return checkout_layers(repository, configuration_folder(repository.root, config))
+
+
 def valid_configuration(directory: Path, config: Path | None) -> Configuration:
     """Load the configuration or raise its first error, for a command that needs no repository and no record."""
-    configuration, validation = find_layers(find_configuration(directory, config)).read()
+    configuration, validation = _whole_configuration(directory, config).read()
     validation.require_ok()
     return configuration
 
 
-def validate_files(folder: Path, paths: Sequence[Path] = (), *, strict: bool = False) -> Validation:
+def validate_files(directory: Path, config: Path | None, paths: Sequence[Path], *, strict: bool) -> Validation:
     """Validate these files, each with the rest of its folder. Without paths, validate the whole folder."""
     if not paths:
-        return apply_strict(find_layers(folder).read()[1], strict)
+        return apply_strict(_whole_configuration(directory, config).read()[1], strict)
+    folder = find_configuration(directory, config)
     by_home: dict[Path, list[Path]] = defaultdict(list)
     for path in paths:
         for file in _files_in(path) if path.is_dir() else [path]:

@@ -286,6 +286,14 @@ class Repository(Struct, frozen=True, dict=True):
         return reference and reference.removeprefix("refs/heads/")
 
     @cached_property
+    def left_out(self) -> frozenset[str]:
+        """Return the tracked paths that a sparse checkout does not put on disk."""
+        if not (self.git_dir / "info/sparse-checkout").exists():
+            return frozenset()
+        rows = self.text("ls-files", "-t", "-z").split("\0")
+        return frozenset(row.removeprefix("S ") for row in rows if row.startswith("S "))
+
+    @cached_property
     def empty_tree(self) -> str:
         import hashlib
 

@@ -1,5 +1,6 @@
 """The commit-msg hook, which routes the coming commit and checks its message against the settings."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,7 @@ from msgspec import Struct, json
 
 from orch_ci.config.cache import cached, caching
 from orch_ci.config.extends import Layers, hook_layers
-from orch_ci.config.files import configuration_folder, folder_files
+from orch_ci.config.files import checkout_files, configuration_folder
 from orch_ci.config.models.commit_model import CommitModel, bundled_model, sound_model
 from orch_ci.config.models.routing_rules import HookSettings
 from orch_ci.config.models.skills import SkillRules
@@ -61,7 +62,8 @@ class HookRules(Struct, frozen=True):
 def route_commit(repository: Repository, config: Path | None, file: Path) -> Selection | None:
     """Return what the commit will get, or None for a merge and for an empty message, which git will refuse."""
     folder = configuration_folder(repository.root, config)
-    layers = hook_layers(repository, folder, folder_files(folder))
+    read = partial(checkout_files, repository)
+    layers = hook_layers(repository, folder, read(folder), read)
     draft = Draft.read(repository, file)
     with caching(repository.git_dir / "orch-ci/commit-msg.memory", layers.identity):
         text = draft.message
@@ -72,7 +74,8 @@ def route_commit(repository: Repository, config: Path | None, file: Path) -> Sel
         if "@" in text:
             from orch_ci.agents.instructions import Instructions
 
-            rules = replace(rules, agent_names=rules.agent_names | Instructions(repository.root, folder).own_roles())
+            own_roles = Instructions([repository.root], [folder]).own_roles()
+            rules = replace(rules, agent_names=rules.agent_names | own_roles)
         staged = pending_change(repository)
         change = replace(staged, commits=(Commit("", text, staged.files),))
         work = Work(repository.root, change, diff=read_diff(repository, change.base, change.head))

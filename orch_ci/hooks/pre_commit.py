@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from orch_ci.config.cache import cached, caching
-from orch_ci.config.extends import find_layers, hook_layers
+from orch_ci.config.extends import checkout_layers, hook_layers
 from orch_ci.config.files import SourceFile, configuration_folder, folder_files, staged_files
 from orch_ci.config.problems import Validation
 from orch_ci.git.hooks import pending_change
@@ -17,7 +17,7 @@ def validate_staged(repository: Repository, config: Path | None) -> Validation:
     folder = configuration_folder(repository.root, config)
     if "PRE_COMMIT" in os.environ and "GIT_INDEX_FILE" not in os.environ:
         # "pre-commit run --all-files" is no commit, and means the files as they are.
-        return find_layers(folder).read()[1]
+        return checkout_layers(repository, folder).read()[1]
 
     def read_extended(other: Path) -> list[SourceFile]:
         return staged_files(repository, other) or folder_files(other)  # It may be ignored, or in a submodule.

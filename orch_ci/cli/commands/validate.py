@@ -4,7 +4,7 @@ import click
 
 from orch_ci.cli.options import finding_options
 from orch_ci.cli.output import emit_findings
-from orch_ci.config.validation import find_configuration, validate_files
+from orch_ci.config.validation import validate_files
 from orch_ci.errors import InvalidConfigurationError
 from orch_ci.report.problems import problem_findings, validation_text
 
@@ -20,7 +20,7 @@ def command(files: tuple[Path, ...], strict: bool, config: Path | None, output: 
     orch-ci validate
     orch-ci validate --strict configurations/pipelines/release.yml
     """
-    validation = validate_files(find_configuration(Path.cwd(), config), files, strict=strict)
+    validation = validate_files(Path.cwd(), config, files, strict=strict)
     data = {"problems": validation.problems}
 
     def page() -> str:
