@@ -24,14 +24,31 @@ def find_commit(repository: Repository, revision: str) -> str:
         return commit
     if revision == "HEAD":
         raise UnavailableError("This repository has no commit yet. Make one, or check the index with --staged.")
+    name = re.split(r"[~^]", revision)[0]
+    start = repository.resolve(name) or _unfetched_branch(repository, name.removeprefix("origin/"))
+    from_start = (start or name) + revision.removeprefix(name)
     if repository.shallow_commits():
-        start = repository.resolve(re.split(r"[~^]", revision)[0])
         if not start:
             raise UnavailableError(f"'{revision}' is not in this shallow clone. {_FETCH_DEPTH_HINT}")
-        _deepen(repository, [start], lambda: bool(repository.resolve(revision)), f"'{revision}'")
-    if commit := repository.resolve(revision):
+        _deepen(repository, [start], lambda: bool(repository.resolve(from_start)), f"'{revision}'")
+    if commit := repository.resolve(from_start):
         return commit
     raise UnknownRevisionError(f"Unknown revision '{revision}'. Check its spelling, or git fetch it.")
+
+
+def is_single_branch(repository: Repository) -> bool:
+    """Say whether git fetch brings this clone only the branches that its settings name."""
+    fetched = [each.value for each in repository.settings if each.name == "remote.origin.fetch"]
+    return bool(fetched) and not any("*" in refspec for refspec in fetched)
+
+
+def _unfetched_branch(repository: Repository, name: str) -> str | None:
+    """Return the tip of origin's branch of this name, if the clone is of a kind that may lack it."""
+    is_partial = repository.shallow_commits() or is_single_branch(repository)
+    if is_partial and repository.ask("check-ref-format", f"refs/heads/{name}") is not None:
+        with suppress(UnavailableError):
+            return fetch_branch(repository, name)
+    return None
 
 
 def require_commit(repository: Repository, commit: str) -> str:
@@ -58,7 +75,7 @@ def fetch_branch(repository: Repository, name: str) -> str:
     if tip := repository.resolve(theirs) or repository.resolve(f"refs/heads/{name}"):
         return tip
     _fetch(repository, [f"+refs/heads/{name}:{theirs}"], f"The branch {name}", *_depth_flags(repository))
-    return find_commit(repository, theirs)
+    return repository.text("rev-parse", "--verify", theirs)
 
 
 def unshallow(repository: Repository, tip: str) -> None:

@@ -12,6 +12,7 @@ from orch_ci.git.history import (
     fetched_tips,
     find_commit,
     fork_point,
+    is_single_branch,
     newest_of,
     parent,
     parents,
@@ -77,8 +78,7 @@ def _require_only_branch(repository: Repository) -> None:
     listed = repository.rows("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes")
     names = {each.split("/", 2)[2]: re.sub(r"refs/(heads|remotes/[^/]+)/", "", each, count=1) for each in listed}
     others = [full for full, name in names.items() if name not in (current, "HEAD") and not name.startswith("orch-ci/")]
-    fetched = repository.ask("config", "--get-all", "remote.origin.fetch")
-    if current and not others and (not fetched or "*" in fetched):  # A single-branch clone knows of no other.
+    if current and not others and not is_single_branch(repository):  # Such a clone knows of no other.
         return
     example = f", such as --base {others[0]}" if others else ""
     raise UsageError(

@@ -117,6 +117,13 @@ def test_a_shallow_clone_is_deepened_no_further_than_needed(repo):
     assert paths(clone, "--range", "HEAD~3..HEAD") == ["10.py", "11.py", "9.py"]
 
 
+@pytest.mark.parametrize("flags", [["--depth=1"], ["--single-branch"]])
+@pytest.mark.parametrize("base", ["main", "origin/main", "origin/main~1"])
+def test_a_clone_of_one_branch_fetches_the_base_that_is_named(forked, flags, base):
+    clone = forked.clone("one", *flags)
+    assert paths(clone, "--base", base) == ["one.py", "two.py"]
+
+
 def test_with_no_remote_missing_history_is_said_and_never_taken_for_a_root(merged):
     clone = merged.clone("shallow", "--depth=1")
     clone.git("remote", "remove", "origin")
