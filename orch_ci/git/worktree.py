@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
@@ -15,6 +16,7 @@ from orch_ci.system.file_trees import CACHES
 from orch_ci.system.fork_pool import usable_cores
 
 INPUTS = ".orch-inputs"  # Files for an agent to read. Some programs can read nothing outside the tree.
+_OUR_BRANCH = re.compile(rb" refs/heads/orch-ci[/\n]")
 _CACHES = [f"--exclude={name}/" for name in CACHES]
 # What installing and running a project leaves behind, even where its .gitignore does not say so.
 _IGNORED = ["--exclude-standard", *_CACHES]
@@ -160,7 +162,7 @@ class Worktree:
         listing = self._view.git(
             "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags", "refs/remotes", "refs/heads"
         )
-        others = [row for row in listing.splitlines(keepends=True) if b" refs/heads/orch-ci" not in row]
+        others = [row for row in listing.splitlines(keepends=True) if not _OUR_BRANCH.search(row)]
         own = [] if head == self.repository.empty_tree else [f"{head} refs/heads/{branch}\n".encode()]
         (git_dir / "packed-refs").write_bytes(b"".join([*own, *others]))
         shutil.copy2(self._view.index, git_dir / "index")

@@ -20,6 +20,7 @@ from orch_ci.engine.graph.stage_graph import StageGraph
 from orch_ci.engine.project import Project
 from orch_ci.engine.reviews.machine_made import MachineMade, machine_made
 from orch_ci.engine.reviews.memory import Memory
+from orch_ci.engine.stages.borrow_installed import has_python_project
 from orch_ci.engine.stages.private_copy import PrivateCopy
 from orch_ci.engine.stages.worktrees import Worktrees
 from orch_ci.engine.tasks.definition import Unit
@@ -33,6 +34,7 @@ from orch_ci.git.patch import write_patch
 from orch_ci.git.readable_text import Unreadable
 from orch_ci.outcomes import ErrorKind, Finding, Share, Usage
 from orch_ci.planning.plan import PlanTask
+from orch_ci.system import editable_installs
 from orch_ci.system.environment import asked_for
 from orch_ci.system.process import Capture, Deadline, exit_error, launcher_for, run_process
 from orch_ci.system.sandbox import Sandbox
@@ -254,8 +256,13 @@ class Attempt(Struct, dict=True):
         return self.monorepo(commit).script("test", Monorepo.of(self.project.configuration).affected(paths))
 
     def set_up(self, copy: PrivateCopy) -> None:
-        setup = self.project.settings.commands.setup
-        if setup and (status := self.shell(setup, copy)):
+        if not (setup := self.project.settings.commands.setup):
+            return
+        status = self.shell(setup, copy)
+        if has_python_project(copy.worktree):
+            arguments = [editable_installs.__file__, str(copy.directory), str(self.project.repository.root)]
+            self.shell('python3 -I "$@"', copy, arguments, Capture())  # With no Python, it has installed nothing.
+        if status:
             raise exit_error("commands.setup", status)
 
 

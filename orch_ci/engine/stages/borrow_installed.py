@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterable
+from concurrent.futures import Future
 from pathlib import Path, PurePosixPath
 
 from orch_ci.bundled import DEFAULTS
@@ -32,10 +33,10 @@ _PYTHON_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _NAME_PLACES = ("VIRTUAL_ENV", "GITHUB_WORKSPACE", "CI_PROJECT_DIR")  # As do all that end in PATH.
 
 
-def borrow(project: Project, worktree: Worktree, *, for_agent: bool) -> list[str]:
+def borrow(project: Project, worktree: Worktree, *, for_agent: bool, filling: Future[None] | None = None) -> list[str]:
     """Copy what git ignores in the checkout to the worktree, and return those paths.
 
-    Where an agent works, or its code runs, credentials are left out.
+    Where an agent works, or its code runs, credentials are left out. Git may still be ``filling`` the worktree.
     """
     root = worktree.repository.root
     if not is_checkout(root) or root == Path.home().resolve():  # A repository of dotfiles ignores all else.
@@ -46,11 +47,13 @@ def borrow(project: Project, worktree: Worktree, *, for_agent: bool) -> list[str
     tracked = with_parents(worktree.entries)
     transplant = Transplant(root, worktree.path, withheld.__contains__)
     borrowed = []
-    for path in ignored:
+    for path in sorted(ignored, key=lambda path: "/" in path):
+        if filling and "/" in path:  # Git fails if we make a folder just as it does.
+            filling.result()
         if path not in tracked and not any(each.is_relative_to(root / path) for each in ours) and transplant.copy(path):
             borrowed.append(path)
     worktree.leave_out(borrowed)
-    return borrowed
+    return sorted(borrowed)
 
 
 def can_lend_setup(worktree: Worktree) -> bool:
@@ -93,14 +96,18 @@ def variables_for(checkout: Path, worktree: Worktree, *, was_set_up: bool) -> di
     venv = copy / ".venv" if has_own else Path(moved(str(checkout / ".venv")))
     if (venv / "pyvenv.cfg").is_file() and (has_own or not env.get("VIRTUAL_ENV")):
         env |= {"VIRTUAL_ENV": str(venv), "PATH": _joined([venv / "bin", env.get("PATH")])}
-    if not has_own and (roots := _import_roots(worktree.entries)):
-        first = [DEFAULTS / "templates/python", *(copy / root for root in roots)]
+    if not has_own and has_python_project(worktree):
+        first = [DEFAULTS / "templates/python", *(copy / root for root in _import_roots(worktree.entries))]
         env |= {
             "PYTHONPATH": _joined([*first, env.get("PYTHONPATH")]),
             "ORCH_CHECKOUT": str(checkout),
             "ORCH_COPY": str(copy),
         }
     return {name: value for name, value in env.items() if value != places.get(name)}
+
+
+def has_python_project(worktree: Worktree) -> bool:
+    return any(path.endswith(_PYTHON_PROJECT_FILES) for path in worktree.entries)
 
 
 def _joined(entries: Iterable[Path | str | None]) -> str:

@@ -156,7 +156,7 @@ class Worktrees:
                 worktree.check_out, definition.branch, definition.base if is_staged else None
             )
             if set_up and not has_setup:
-                copy.borrowed = borrow(project, worktree, for_agent=for_agent)
+                copy.borrowed = borrow(project, worktree, for_agent=for_agent, filling=checked_out)
             checked_out.result()
         if set_up:
             self._fill_submodules(worktree)

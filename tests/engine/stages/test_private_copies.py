@@ -46,7 +46,9 @@ def test_the_index_is_judged_and_shows_as_staged(repo):
 def test_a_command_can_compare_with_another_branch(repo):
     repo.git("switch", "-qc", "work")
     repo.commit("Add", {"value": "new\n"})
-    assert judge(repo, "git diff --name-only main...HEAD")["log"] == "value"
+    repo.git("branch", "orch-ci-upgrade", "main")
+    log = judge(repo, "git diff --name-only main...HEAD && git diff --name-only orch-ci-upgrade...HEAD")["log"]
+    assert log.split() == ["value", "value"]
 
 
 @pytest.fixture
@@ -100,6 +102,14 @@ def test_nothing_is_borrowed_over_or_through_the_commits_own_files(installed, tm
     assert list((tmp_path / "elsewhere").iterdir()) == []
 
 
+def test_no_folder_is_made_for_a_borrowed_file_while_git_makes_its_own(installed):
+    slow = f"sleep 0.5; ls -d src >> {installed.notes}/seen; cat"
+    installed.commit("Filter", {".gitattributes": "README.md filter=slow\n"})
+    installed.git("config", "filter.slow.smudge", slow)
+    assert judge(installed, "cat src/fast.so")["log"] == "built"
+    assert installed.noted("seen") == []
+
+
 def test_setup_prepares_the_copy_and_nothing_is_borrowed(installed):
     installed.configure(commands={"setup": "echo ready > prepared"})
     result = judge(installed, "cat prepared && ! test -e node_modules")
@@ -128,6 +138,18 @@ def test_an_editable_install_leads_to_the_copy(repo, tmp_path, where):
         "log"
     ]
     assert ("committed" in log, "No module named 'helper'" in log) == (True, True)
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_a_setup_that_installs_into_the_active_environment_leaves_it_working(repo, tmp_path, status):
+    repo.commit("Add a project", {"a/b/c/pyproject.toml": "", "a/b/c/shop.py": "VALUE = 'committed'\n"})
+    repo.write({"a/b/c/shop.py": "VALUE = 'edited'\n"})
+    EnvBuilder(symlinks=True).create(venv := tmp_path / "venv")
+    link = next(venv.glob("lib/*/site-packages")) / "shop.pth"
+    repo.configure(commands={"setup": f"echo $PWD/a/b/c > {link}; exit {status}"})
+    active = {"PATH": f"{venv}/bin:{os.environ['PATH']}", "VIRTUAL_ENV": str(venv)}
+    result = judge(repo, "python -c 'import shop; print(shop.VALUE)'", exits=status, env=active)
+    assert (result["log"], link.read_text()) == ("" if status else "committed", f"{repo.root}/a/b/c\n")
 
 
 @pytest.mark.parametrize("together", [True, False])
