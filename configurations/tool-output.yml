@@ -2,6 +2,7 @@
 #
 # A format's "block" is the text about one failure, or one file. What a format has matched, later ones do not see.
 # "place" is searched for in the block, and of the places that are in the commit, "take" says which become findings.
+# A "fallback" counts only if no format before it has found anything.
 # The groups file, line, message, level, test and package may stand in any of a format's patterns.
 formats:
   # pytest's list of warnings, and the logs of Go's tests that did not fail.
@@ -18,11 +19,15 @@ formats:
     message: (?:^E(?:\ ++(?P<message>.*))?\n)++
     take: last
 
-  # Python's own traceback, as unittest prints it.
-  - block: >-
-      ^(?:(?:FAIL|ERROR):\ (?P<test>\S+).*\n-+\n)?Traceback\ \(most\ recent\ call\ last\):\n(?:\ .*\n)*+(?P<message>.*)
-    place: ^\ +File\ "(?P<file>[^"\n]+)",\ line\ (?P<line>\d{1,9})
+  # unittest, and then Python's own traceback. Beside a runner's report, that is of an error that a test handled.
+  - block: ^(?:FAIL|ERROR):\ (?P<test>\S+).*\n(?:.*\n)?-{20,}\n(?:(?!={20}|-{20}|Std(?:out|err):).*\n)*+
+    place: &python_frame ^\ +File\ "(?P<file>[^"\n]+)",\ line\ (?P<line>\d{1,9})
+    message: &python_error ^Traceback\ \(most\ recent\ call\ last\):\n(?:\ .*\n)*+(?P<message>.*)
     take: last
+  - block: *python_error
+    place: *python_frame
+    take: last
+    fallback: true
 
   # Go: a panic, and then a package's failed tests.
   - block: ^(?P<message>panic:\ .*)\n(?:(?!panic:|FAIL\b|ok\s).*\n)*+
@@ -76,8 +81,9 @@ severities:
 frame: >-
   File\ "(?P<file>[^"\n]+)",\ line\ (?P<line>\d{1,9}) | (?<![^\s(])(?P<file>(?:file://)?[^\s():]++):(?P<line>\d{1,9})
 
-# The line of a log that is most worth keeping: the first match of the first pattern that has one.
+# The line of a log that is most worth keeping: where the first match ends, of the first pattern that has one.
 failures:
+  - ^(FAIL|ERROR):\ \S+\ \(.*\n(.*\n){1,3}?Traceback.*\n(\ .*\n)*\S
   - >-
     ^E\ {3} | ^\ *---\ FAIL: | \ panicked\ at\  | ^\ *●\ (?!Console) | ^\ *not\ ok\  | ^panic:\  | ^\ *AssertionError\b
   - ^[\ \t]*[\w.]*(Error|Exception)\b | ^error\b | :\ error\b | ^\W{0,4}FAIL

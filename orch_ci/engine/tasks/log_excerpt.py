@@ -54,5 +54,5 @@ def _around(lines: list[str], failure: int, most_characters: int) -> str:
 def _first_failure(text: str) -> int | None:
     for pattern in bundled_data("tool-output.yml")["failures"]:
         if found := re.search(pattern, text, re.VERBOSE | re.MULTILINE):
-            return found.start()
+            return found.end() - 1
     return None

@@ -23,6 +23,7 @@ class _Format(Struct, frozen=True):
     place: str = ""
     message: str = ""
     take: Literal["first", "last", "all", "none"] = "first"
+    fallback: bool = False
 
 
 class _Patterns(Struct, frozen=True):
@@ -32,10 +33,10 @@ class _Patterns(Struct, frozen=True):
 
 
 def findings_in_log(log: str, files: SourceFiles) -> list[Finding]:
-    text, findings = _tidied(log), []
+    text, findings = _tidied(log), list[Finding]()
     for each in _patterns().formats:
         blocks = _compiled(each.block)
-        if each.take != "none":
+        if each.take != "none" and not (each.fallback and findings):
             findings += [finding for block in blocks.finditer(text) for finding in _read_block(each, block, files)]
         text = blocks.sub("\n", text)
     return list(dict.fromkeys(findings))

@@ -5,6 +5,20 @@ from orch_ci.engine.tasks.log_excerpt import excerpt, recorded_excerpt
 from tests.support.repo import packed_details, stage
 
 NOISY = "def test_total():\n    for n in range(60):\n        print('noise', n)\n    assert 5 + 2 == 3\n"
+UNITTEST = """
+    import logging, unittest
+
+    class Cart(unittest.TestCase):
+        def test_a_timeout_is_handled(self):
+            try:
+                raise ConnectionError("expected")
+            except ConnectionError:
+                logging.exception("retrying" + "\\nstep" * 30)
+
+        def test_total(self):
+            "It adds up."
+            {}["wrong total"]
+"""
 JUNIT = '<testsuite><testcase name="old" file="app.py" line="1"><failure message="no"/></testcase></testsuite>'
 
 
@@ -88,3 +102,13 @@ def test_an_agent_is_given_the_findings_and_the_log(repo):
     repo.run_own("Add an app")
     prompt = (repo.notes / "prompt").read_text()
     assert ("app.py:1 high: not good" in prompt, "see the guide" in prompt) == (True, True)
+
+
+def test_an_error_that_a_test_handled_does_not_hide_the_one_that_failed(repo):
+    repo.commit("Test the cart", {"test_cart.py": UNITTEST})
+    repo.pipeline({"id": "tests", "run": "python -m unittest 2>&1; seq 60; exit 1"})
+    task = repo.run_own(exits=1)
+    assert [(each["line"], each["message"]) for each in task["findings"]] == [
+        (12, "test_total: KeyError: 'wrong total'")
+    ]
+    assert "KeyError: 'wrong total'" in stage(task, "tests")["log"]
