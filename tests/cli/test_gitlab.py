@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -43,8 +44,7 @@ def test_a_pipeline_is_kept_and_lends_a_stage(repo):
     )
 
 
-def test_the_jobs_script_fails_a_merge_request_and_leaves_both_reports(repo, monkeypatch):
-    repo.configure(commands={"lint": r"printf 'src/app.py:1: a <b> \001 & c\n'; false"})
+def open_merge_request(repo, monkeypatch):
     repo.json("init", "--gitlab", "--action", ACTION)
     repo.git("add", "--all")
     base = repo.commit("Set up")
@@ -53,7 +53,30 @@ def test_the_jobs_script_fails_a_merge_request_and_leaves_both_reports(repo, mon
     for name, value in {"CI": "true", "GITLAB_CI": "true", "CI_PIPELINE_ID": "1", **variables}.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
-    done = subprocess.run(["sh", "-ec", *job(repo)["script"]], cwd=repo.root, capture_output=True, text=True)
+
+
+def run_job(repo):
+    return subprocess.run(["sh", "-ec", *job(repo)["script"]], cwd=repo.root, capture_output=True, text=True)
+
+
+def test_a_refusal_stands_when_the_job_is_tried_again_in_a_fresh_clone(repo, monkeypatch):
+    repo.agent("cat $NOTES/reply")
+    open_merge_request(repo, monkeypatch)
+    (repo.notes / "reply").write_text('{"approved": false, "score": 2, "blocking_issues": ["It greets nobody."]}')
+    first, second = repo.clone("first"), repo.clone("second")
+    assert run_job(first).returncode == 1
+    for path in job(repo)["cache"]["paths"]:
+        shutil.copy(first.root / path, second.root / path)
+    (repo.notes / "reply").write_text('{"approved": true, "score": 9}')
+    monkeypatch.setenv("CI_PIPELINE_ID", "2")
+    done = run_job(second)
+    assert (done.returncode, "It greets nobody." in done.stdout) == (1, True), done.stderr
+
+
+def test_the_jobs_script_fails_a_merge_request_and_leaves_both_reports(repo, monkeypatch):
+    repo.configure(commands={"lint": r"printf 'src/app.py:1: a <b> \001 & c\n'; false"})
+    open_merge_request(repo, monkeypatch)
+    done = run_job(repo)
     assert (done.returncode, "src/app.py:1  high" in done.stdout) == (1, True), done.stderr
     reports = {kind: repo.root / name for kind, name in job(repo)["artifacts"]["reports"].items()}
     entry, *others = json.loads(reports["codequality"].read_bytes())
