@@ -85,7 +85,8 @@ def withholds_approval(stage: StageResult) -> bool:
 
 def attempts_text(stage: StageResult) -> str:
     """Say how often the stage has started. Attempts are named only if rounds of feedback do not account for them."""
-    if stage.state == "skipped" and not stage.warning:  # Each run looks again whether it has something to do.
+    # Each run looks again whether a skipped stage has something to do.
+    if stage.state == "skipped" and stage.skip_reason is not SkipReason.EXCUSED:
         return ""
     parts = [f"round {stage.rounds}"] if stage.rounds > 1 else []
     if stage.attempts > stage.rounds:
@@ -249,6 +250,7 @@ def _quoted(title: str, lines: list[str]) -> list[str]:
 
 def _status_line(task: TaskResult, whole: bool) -> str:
     short, parts = short_id(task.task_id), []
+    state: str = task.state
     if task.state in ("waiting", "cancelled"):
         parts.append(task.summary)
     if task.warnings:
@@ -271,5 +273,6 @@ def _status_line(task: TaskResult, whole: bool) -> str:
     elif task.state in ("running", "retrying") and any(each.state in ("running", "retrying") for each in task.stages):
         parts.append(f"if its runner is gone: orch-ci resume {short}")
     elif task.state in ("routed", "running", "stage_done"):
+        state = "deferred"
         parts.append(f"orch-ci resume {short}, or orch-ci matrix {short}")
-    return " · ".join([paint(task.state, task.state), *map(paint, filter(None, parts))])
+    return " · ".join([paint(state, state), *map(paint, filter(None, parts))])

@@ -57,21 +57,53 @@ def test_a_change_that_lacks_its_review_saves_nothing(repo):
     assert repo.json("report")["savings"] is None
 
 
-@pytest.mark.parametrize("is_reconfigured", [False, True])
-def test_a_dead_letter_that_was_run_again_needs_no_retry(repo, is_reconfigured):
-    repo.pipeline({"id": "deploy", "run": "echo once >> $NOTES/ran; test -e $NOTES/up || exit 75"}, max_retries=0)
+@pytest.mark.parametrize(("is_reconfigured", "flags"), [(False, []), (True, []), (False, ["--strict"])])
+def test_a_dead_letter_that_was_run_again_needs_no_retry(repo, is_reconfigured, flags):
+    repo.pipeline({"id": "tests", "run": "echo once >> $NOTES/ran; test -e $NOTES/up || exit 75"}, max_retries=0)
     repo.configure()
     dead = repo.run_own(exits=1)["task_id"]
     (repo.notes / "up").touch()
     if is_reconfigured:
         repo.configure(commands={"lint": "true"})
-    passed = repo.run_own()["task_id"]
+    passed = repo.run_own(*flags)["task_id"]
     assert repo.json("report")["dead_letters"] == []
     assert [task["tried_again_as"] for task in repo.json("status")["tasks"]] == [None, passed]
     assert f"(tried again as {passed[5:11]})" in repo.cli("status", "--state", "dead_letter").stdout
     assert repo.cli("show", dead).stdout.endswith(f"tried again: orch-ci show {passed[5:11]}\n")
     assert (repo.json("retry", dead)["task_id"], len(repo.noted("ran"))) == (passed, 2)
     assert repo.json("retry", dead, env={"CI": "true"})["task_id"] != passed
+
+
+def test_a_parent_is_no_dead_letter_once_each_subtask_has_been_tried_again(tmp_path):
+    folder = Repo(tmp_path / "code")
+    for name in ("api", "web"):
+        repo = Repo.create(folder.root / name)
+        repo.commit("Start", {"cart.py": "broken"})
+        repo.pipeline({"id": "deploy", "run": "test -e $NOTES/up || exit 75"}, name="bug-fix", max_retries=0)
+    parent = folder.run("Fix the total in `api/cart.py` and `web/cart.py`", exits=1)
+    (folder.notes / "up").touch()
+    for subtask in parent["subtasks"]:
+        assert parent["task_id"] in folder.json("report")["dead_letters"]
+        folder.cli("retry", subtask["task_id"])
+    assert folder.json("report")["dead_letters"] == []
+
+
+def test_the_terminal_calls_a_task_deferred_as_the_page_does(repo):
+    repo.pipeline({"id": "deploy", "run": "true"})
+    assert repo.cli("run", "--pipeline", "own", "--defer").stdout.splitlines()[-1].startswith("deferred · ")
+    assert "  deferred  " in repo.cli("status", "--state", "deferred").stdout
+    repo.run_own()
+    assert repo.json("status", "--state", "deferred")["tasks"] == []
+
+
+def test_a_result_that_is_taken_over_says_so_and_counts_as_no_call(repo):
+    repo.agent("""echo '{"approved": true, "score": 9}'""")
+    deploy = {"id": "deploy", "run": "test -e $NOTES/up || exit 75"}
+    repo.pipeline({"id": "review", "agent": "ciso"}, deploy, max_retries=0)
+    dead = repo.run_own(exits=1)["task_id"]
+    (repo.notes / "up").touch()
+    assert repo.run_own()["stages"][0]["summary"].startswith(f"not run again after {dead[5:11]}")
+    assert repo.json("report")["backends"]["scripted"]["attempts"] == 1
 
 
 def test_each_member_of_a_panel_is_credited_with_its_own_findings(repo):

@@ -16,6 +16,7 @@ from orch_ci.report.style import paint
 from orch_ci.routing.task_id import short_id
 from orch_ci.wording import series, shorten
 
+_STATES = (*get_args(TaskState), "deferred")
 _PAGE = 20
 _MIN_DESCRIPTION_WIDTH = 20
 
@@ -26,8 +27,8 @@ _MIN_DESCRIPTION_WIDTH = 20
     "states",
     metavar="STATE",
     multiple=True,
-    type=click.Choice(get_args(TaskState)),
-    help=f"Only tasks in this state: {series(get_args(TaskState), 'or')}.",
+    type=click.Choice(_STATES),
+    help=f"Only tasks in this state: {series(_STATES, 'or')}.",
 )
 @click.option(
     "--limit",
@@ -71,7 +72,7 @@ def _status_text(rows: Iterable[TaskRow]) -> str:
     cells = [
         (
             short_id(row.task_id),
-            row.state,
+            "deferred" if row.is_deferred else row.state,
             row.pipeline or "checks only",
             parse_time(row.started_at).astimezone().strftime("%Y-%m-%d %H:%M"),
             _description(row),

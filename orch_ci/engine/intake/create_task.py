@@ -35,7 +35,7 @@ from orch_ci.routing.work import Work
 from orch_ci.store.protocol import OvertakenError
 from orch_ci.system.environment import in_ci
 from orch_ci.values import replace
-from orch_ci.wording import count
+from orch_ci.wording import clauses, count
 
 _MAX_SUBJECTS = 100
 _ROLE = re.compile(r"\w[\w.-]{0,49}")  # A role from the record becomes the name of a stage and of a file.
@@ -175,7 +175,8 @@ def _reuse_results(old: Journal, new: Journal, project: Project) -> None:
         if name in new.task.stages and name not in stale and (result := old.task.stages[name].last):
             transitions.move(Event(stage=name, state="running", cause=f"its result is taken from {old.task.id}"))
             new.add_output(name, old.stored_output(name), old.log_of(name), failed=False)
-            transitions.move(replace(result, seconds=0.0, usage=None, alone=False, judgement=None))
+            cause = clauses(f"not run again after {short_id(old.task.id)}", result.cause)
+            transitions.move(replace(result, cause=cause, seconds=0.0, usage=None, alone=False, judgement=None))
 
 
 def find_or_record_retry(project: Project, retry: Definition) -> str:

@@ -8,12 +8,11 @@ import msgspec
 
 from orch_ci.engine.tasks.definition import FORMAT_VERSION, Definition
 from orch_ci.engine.tasks.results import StageOutput, describe
-from orch_ci.engine.tasks.same_work import LaterTries, work_of
+from orch_ci.engine.tasks.same_work import LaterTries, work_of, works_tried_by
 from orch_ci.engine.tasks.states import IllegalTransitionError, TaskState
 from orch_ci.engine.tasks.task import Event, Task, replay
 from orch_ci.errors import InvalidInputError
 from orch_ci.store.protocol import EVENTS, Source, Store
-from orch_ci.values import replace
 
 DEFINITION = "task.json"
 _EVENT_DEFAULTS = {each.name: each.default for each in msgspec.structs.fields(Event)}
@@ -123,6 +122,7 @@ class TaskRow:
     started_at: str
     updated_at: str
     tried_again_as: str | None
+    is_deferred: bool
 
 
 def tasks_after(store: Store, task: Task) -> Iterator[Task]:
@@ -138,7 +138,7 @@ def tasks_after(store: Store, task: Task) -> Iterator[Task]:
 def later_try(store: Store, task: Task) -> Task | None:
     """Return the newest task for the same work, if that is another."""
     work = work_of(task.definition)
-    return next((each for each in tasks_after(store, task) if work_of(each.definition) == work), None)
+    return next((each for each in tasks_after(store, task) if work in works_tried_by(each.definition)), None)
 
 
 def list_tasks(store: Store, states: Collection[str] = ()) -> Iterator[TaskRow | DamagedTaskError]:
@@ -151,6 +151,6 @@ def list_tasks(store: Store, states: Collection[str] = ()) -> Iterator[TaskRow |
             yield error
             continue
         later = tries.tried_again_as(task)
-        if not states or task.state in states:
-            result = vars(replace(describe(task), tried_again_as=later))
+        if not states or task.state in states or (task.is_deferred and "deferred" in states):
+            result = {**vars(describe(task)), "tried_again_as": later, "is_deferred": task.is_deferred}
             yield TaskRow(**{each.name: result[each.name] for each in fields(TaskRow)})

@@ -126,6 +126,11 @@ class Task(Struct, frozen=True):
         return self.state in ("routed", "running", "stage_done", "retrying")
 
     @property
+    def is_deferred(self) -> bool:
+        """Return whether the task is unfinished, and nothing runs or is awaited."""
+        return self.is_in_progress and not self.stages_in("running", "retrying")
+
+    @property
     def completed_subtasks(self) -> tuple[str, ...]:
         return tuple(each.task_id for each in self.definition.subtasks if self.stages[each.stage].is_done)
 

@@ -64,7 +64,8 @@ class Figures:
 def figures(tasks: Sequence[ReportTask]) -> Figures:
     own = _without_parents(tasks)
     rows = [task.row for task in own]
-    calls = (attempt for task in own for attempt in task.details.timeline.attempts if attempt.backend)
+    attempts = (attempt for task in own for attempt in task.details.timeline.attempts if attempt.backend)
+    calls = (each for each in attempts if each.usage or each.error_kind)  # The others took over an earlier answer.
     by_backend = _grouped(calls, lambda call: call.backend or "")
     return Figures(
         total=_task_figures(rows),

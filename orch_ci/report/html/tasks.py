@@ -30,6 +30,7 @@ _MOST_FINDINGS = 100
 _MOST_PATHS = 20
 
 ShownState = TaskState | Literal["deferred"]
+_Subtasks = list[tuple[Store, Task]] | None  # None if one is in a repository that is not at hand, or is damaged.
 
 
 class ReportRow(Struct, frozen=True, omit_defaults=True):
@@ -99,23 +100,36 @@ def read_report_tasks(
                 task = record.read_task(store, task_id)
                 if since and parse_time(task.definition.started_at) < since:
                     return
-                shown = _report_task(store, task, _usage(workspace, project, task), tries.tried_again_as(task))
+                shown = _report_task(store, task, _subtasks(workspace, project, task), tries.tried_again_as(task))
         except record.DamagedTaskError as error:
             yield error
         else:
             yield shown
 
 
-def _usage(workspace: Workspace, project: Project, task: Task) -> Usage:
-    """Return what the task has cost, or for a parent, what its subtasks have."""
+def _subtasks(workspace: Workspace, project: Project, task: Task) -> _Subtasks:
     try:
-        subtasks = find_subtasks(workspace, project, task).values()
-        return sum((record.read_task(owner.store, each).usage for owner, each in subtasks), task.usage)
-    except OrchError:  # A subtask is in a repository that is not at hand, or is damaged.
+        found = find_subtasks(workspace, project, task).values()
+        return [(owner.store, record.read_task(owner.store, each)) for owner, each in found]
+    except OrchError:
+        return None
+
+
+def _usage(task: Task, subtasks: _Subtasks) -> Usage:
+    """Return what the task has cost, or for a parent, what its subtasks have."""
+    if subtasks is None:
         return Usage(cost_usd=None, unpriced_calls=1)
+    return sum((each.usage for _, each in subtasks), task.usage)
 
 
-def _report_task(store: Store, task: Task, usage: Usage, tried_again_as: str | None) -> ReportTask:
+def _awaits_requeue(store: Store, task: Task, subtasks: _Subtasks) -> bool:
+    """Say whether the task is a dead letter. A parent is none once each subtask that failed has been tried again."""
+    if task.state != "dead_letter" or store.dead_letter(task.id) is None:
+        return False
+    return not subtasks or any(each.state != "success" and not record.later_try(its, each) for its, each in subtasks)
+
+
+def _report_task(store: Store, task: Task, subtasks: _Subtasks, tried_again_as: str | None) -> ReportTask:
     output_of = cache(partial(record.read_output, store, task.id))
     result, definition, ran = describe(task, output_of), task.definition, timeline(task.log)
     unshown = [*result.paths[_MOST_PATHS:], *(each.message for each in result.findings[_MOST_FINDINGS:])]
@@ -137,9 +151,10 @@ def _report_task(store: Store, task: Task, usage: Usage, tried_again_as: str | N
         more_findings=len(result.findings[_MOST_FINDINGS:]),
         more_words=" ".join(dict.fromkeys(" ".join(unshown).split())),
         verdict=printable(result.summary),
-        awaits_requeue=task.state == "dead_letter" and not tried_again_as and store.dead_letter(task.id) is not None,
+        awaits_requeue=not tried_again_as and _awaits_requeue(store, task, subtasks),
     )
-    return ReportTask(_row(task, result, ran, usage), details, reviews_of(task, result, ran, output_of))
+    row = _row(task, result, ran, _usage(task, subtasks))
+    return ReportTask(row, details, reviews_of(task, result, ran, output_of))
 
 
 def _row(task: Task, result: TaskResult, ran: Timeline, usage: Usage) -> ReportRow:
@@ -163,9 +178,9 @@ def _row(task: Task, result: TaskResult, ran: Timeline, usage: Usage) -> ReportR
 
 
 def _shown_state(task: Task) -> ShownState:
-    if task.has_ended_or_failed or task.state == "waiting":
-        return task.state
-    return "running" if task.stages_in("running", "retrying") else "deferred"
+    if task.is_deferred:
+        return "deferred"
+    return "running" if task.is_in_progress else task.state
 
 
 def _stage_line(store: Store, task: Task, stage: StageResult) -> StageLine:
