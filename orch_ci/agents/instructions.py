@@ -1,7 +1,7 @@
 """Find the texts that go into a prompt: a role's instructions, a skill's, and the repository's standards."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
@@ -9,6 +9,8 @@ from msgspec import Struct
 from orch_ci.agents.team import AGENT_FOLDERS, Team, is_member, read_team
 from orch_ci.bundled import DEFAULTS
 from orch_ci.config.files import read_bounded
+from orch_ci.git.repository import Repository
+from orch_ci.git.sparse import left_out_file, left_out_names
 from orch_ci.system.text import decode_text, split_front_matter
 
 _SKILL_FOLDERS = (".claude/skills", ".opencode/skills", ".cursor/skills")
@@ -18,45 +20,43 @@ _STANDARDS = ("AGENTS.md", "CLAUDE.md")
 class Instructions(Struct, frozen=True):
     """Looks up each text in the repository first, and then among our defaults."""
 
-    # In each, the one that wins comes first.
-    roots: Sequence[Path]
-    configuration_folders: Sequence[Path]
+    root: Path
+    configuration_folder: Path
+    extended_folders: tuple[Path, ...] = ()  # The one that wins comes first.
+    checkout: Repository | None = None  # If it is sparse, what it leaves out counts too.
 
     def own_roles(self) -> set[str]:
-        return {path.stem for folder in self._places(*AGENT_FOLDERS) for path in folder.glob("*.md")}
+        return {role for folder in AGENT_FOLDERS for role in self._roles_in(self.root / folder)}
 
     def team_path(self) -> str | None:
         """Return the folder that holds the repository's team, if it has one."""
         for folder in AGENT_FOLDERS:
-            if any(is_member(path.stem) for place in self._places(folder) for path in place.glob("*.md")):
+            if any(map(is_member, self._roles_in(self.root / folder))):
                 return folder
         return None
 
     def team(self) -> Team:
-        folders = self._places(*AGENT_FOLDERS)
-        texts = {name: _first(folders, f"{name}.md") for name in self.own_roles()}
+        folders = [self.root / folder for folder in AGENT_FOLDERS]
+        texts = {name: self._first(folders, f"{name}.md") for name in self.own_roles()}
         return read_team({name: text for name, text in texts.items() if text is not None})
 
     def role(self, name: str) -> str | None:
-        folders = [*self._places(*AGENT_FOLDERS), Path.home() / ".config/opencode/agents"]
-        return first_body(_texts([*folders, DEFAULTS / "roles"], f"{name}.md"))
+        folders = [*(self.root / folder for folder in AGENT_FOLDERS), Path.home() / ".config/opencode/agents"]
+        return first_body(self._texts([*folders, DEFAULTS / "roles"], f"{name}.md"))
 
     def skill(self, name: str) -> str | None:
-        folders = [*self._configured("skills"), *self._places(*_SKILL_FOLDERS)]
-        return first_body(_texts([*folders, DEFAULTS / "skills"], f"{name}/SKILL.md"))
+        folders = [*self._configured("skills"), *(self.root / folder for folder in _SKILL_FOLDERS)]
+        return first_body(self._texts([*folders, DEFAULTS / "skills"], f"{name}/SKILL.md"))
 
     def template(self, name: str) -> str | None:
-        return _first(self._configured("templates"), name)
+        return self._first(self._configured("templates"), name)
 
     def _configured(self, name: str) -> list[Path]:
-        return [folder / name for folder in self.configuration_folders]
-
-    def _places(self, *folders: str) -> list[Path]:
-        return [root / folder for folder in folders for root in self.roots]
+        return [folder / name for folder in (self.configuration_folder, *self.extended_folders)]
 
     def standards(self, project: str = "") -> str:
         """Return the text of AGENTS.md and CLAUDE.md. One is often a link to the other, and is then given once."""
-        texts = (_first(self._places(folder), name) for folder in ("", project) for name in _STANDARDS)
+        texts = (self._first([self.root / folder], name) for folder in ("", project) for name in _STANDARDS)
         return "\n\n".join(dict.fromkeys(text.strip() for text in texts if text))
 
     def folder_standards(self, paths: Iterable[str], project: str = "") -> dict[str, str]:
@@ -66,26 +66,28 @@ class Instructions(Struct, frozen=True):
         for folder in sorted(folders):
             texts: dict[str, str] = {}
             for name in _STANDARDS:
-                places = [root / folder for root in self.roots if _stays_inside(root / folder / name, root)]
-                if text := _first(places, name):
+                is_inside = Path(os.path.realpath(self.root / folder / name)).is_relative_to(self.root.resolve())
+                if is_inside and (text := self._first([self.root / folder], name)):
                     texts.setdefault(text.strip(), f"{folder}/{name}")
             found |= {path: text for text, path in texts.items()}
         return found
+
+    def _roles_in(self, folder: Path) -> set[str]:
+        left_out = (folder / name for name in left_out_names(self.checkout, folder))
+        return {path.stem for path in (*folder.glob("*.md"), *left_out) if path.suffix == ".md"}
+
+    def _first(self, folders: list[Path], name: str) -> str | None:
+        return next(self._texts(folders, name), None)
+
+    def _texts(self, folders: list[Path], name: str) -> Iterator[str]:
+        if ".." in Path(name).parts or name.startswith("/"):
+            return
+        for path in (folder / name for folder in folders):
+            content = read_bounded(path) if os.path.isfile(path) else left_out_file(self.checkout, path)
+            if content is not None:
+                yield decode_text(content)
 
 
 def first_body(texts: Iterable[str]) -> str | None:
     """Return the first text that has more than front matter, without it. Some files only choose a model."""
     return next(filter(None, (split_front_matter(text)[1].strip() for text in texts)), None)
-
-
-def _stays_inside(path: Path, root: Path) -> bool:
-    return Path(os.path.realpath(path)).is_relative_to(root.resolve())
-
-
-def _first(folders: list[Path], name: str) -> str | None:
-    return next(_texts(folders, name), None)
-
-
-def _texts(folders: list[Path], name: str) -> Iterator[str]:
-    paths = (folder / name for folder in folders if ".." not in Path(name).parts and not name.startswith("/"))
-    return (decode_text(read_bounded(path)) for path in paths if os.path.isfile(path))

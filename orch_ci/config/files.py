@@ -9,6 +9,7 @@ from msgspec import Struct
 from orch_ci.errors import InvalidInputError
 from orch_ci.git.change import LINK, TouchedFile, files_between, indexed_files
 from orch_ci.git.repository import Repository
+from orch_ci.git.sparse import left_out_file, left_out_names
 
 MAX_BYTES = 1024 * 1024
 FOLDER = "configurations"
@@ -94,14 +95,12 @@ def folder_files(folder: Path, shown_as: str = "") -> list[SourceFile]:
 
 
 def checkout_files(repository: Repository, folder: Path) -> list[SourceFile]:
-    """Read the folder's files. Those that a sparse checkout leaves out come from the index."""
-    on_disk = folder_files(folder)
-    if not (repository.left_out and folder.is_relative_to(repository.root)):
-        return on_disk
-    prefix = prefix_of(repository, folder)
-    absent = (file for file in indexed_files(repository, prefix) if file.path in repository.left_out)
-    files = {file.path.removeprefix(prefix): file for file in absent if not (repository.root / file.path).exists()}
-    return [*on_disk, *_stored(repository, prefix, {name: file for name, file in files.items() if file.is_file})]
+    """Read the folder's files, with those that a sparse checkout leaves out."""
+    files = folder_files(folder)
+    for path in (each / name for each in (folder, folder / "pipelines") for name in left_out_names(repository, each)):
+        if (kind := kind_of(path.relative_to(folder).as_posix())) and not path.exists():
+            files.append(SourceFile(kind, label(path), left_out_file(repository, path) or b""))
+    return files
 
 
 def _names_in(folder: Path) -> list[str]:

@@ -15,7 +15,7 @@ from orch_ci.config.models.settings import Settings
 from orch_ci.config.problems import Validation
 from orch_ci.engine.confinement import Confinement
 from orch_ci.engine.local_files import LocalFiles
-from orch_ci.engine.trust import CiPolicy, folder_in_copy
+from orch_ci.engine.trust import CiPolicy, trusted_folder
 from orch_ci.errors import InvalidConfigurationError
 from orch_ci.git.repository import Repository
 from orch_ci.store.protocol import OwnStore, Store
@@ -36,7 +36,6 @@ class Project(Struct, frozen=True, dict=True):
     ci_policy: CiPolicy = CiPolicy()
     trusted: Path | None = None  # A copy of the base commit's rules, used in place of a pull request's own.
     open_pushing_store: Callable[["Project"], Store] | None = None  # Set if the record is to be pushed.
-    left_out: Path | None = None  # A copy of the rules that a sparse checkout does not have on disk.
 
     @property
     def folder(self) -> Path:
@@ -49,9 +48,8 @@ class Project(Struct, frozen=True, dict=True):
 
     @property
     def instructions(self) -> Instructions:
-        roots = [self.trusted or self.repository.root, *filter(None, [self.left_out])]
-        layers = reversed(self.layers.folders)
-        return Instructions(roots, [folder_in_copy(each, self.repository, root) for each in layers for root in roots])
+        folders = [trusted_folder(folder, self.repository, self.trusted) for folder in reversed(self.layers.folders)]
+        return Instructions(self.trusted or self.repository.root, folders[0], tuple(folders[1:]), self.repository)
 
     @cached_property
     def local(self) -> LocalFiles:

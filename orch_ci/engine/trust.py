@@ -2,13 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
 
-from orch_ci.config.files import prefix_of
 from orch_ci.config.models.settings import Settings
 from orch_ci.errors import UnavailableError
 from orch_ci.git.history import fetch_commit
@@ -69,15 +68,12 @@ class CiPolicy(Struct, frozen=True):
 
 
 @contextmanager
-def copy_of_rules(
-    repository: Repository, commit: str, folders: Iterable[Path], only: Container[str] | None = None
-) -> Iterator[Path]:
-    """Yield a temporary root that holds the commit's configuration ``folders`` and its instructions for agents."""
-    prefixes = tuple(prefix_of(repository, each) for each in folders if each.is_relative_to(repository.root))
+def trusted_copy(repository: Repository, commit: str, folder: Path) -> Iterator[Path]:
+    """Yield a temporary root that holds the commit's configuration ``folder`` and its instructions for agents."""
+    own = folder.relative_to(repository.root).as_posix() if folder.is_relative_to(repository.root) else None
 
     def wanted(path: str) -> bool:
-        is_rule = f"{path}/".startswith(prefixes) or bool(_FOR_AGENTS.search(path))
-        return is_rule and (only is None or path in only)
+        return own == "." or f"{path}/".startswith(f"{own}/") or bool(_FOR_AGENTS.search(path))
 
     with temporary_folder() as scratch:
         root = scratch / "rules"
@@ -95,9 +91,9 @@ def add_trusted_folder(repository: Repository, commit: str, folder: Path, copy: 
         export_files(repository, commit, copy, lambda path: Path(path).is_relative_to(inside))
 
 
-def folder_in_copy(folder: Path, repository: Repository, copy: Path) -> Path:
+def trusted_folder(folder: Path, repository: Repository, copy: Path | None) -> Path:
     """Return the configuration folder to read. One outside the repository is safe from a pull request as it is."""
-    if folder.is_relative_to(repository.root):
+    if copy and folder.is_relative_to(repository.root):
         return copy / folder.relative_to(repository.root)
     return folder
 

@@ -11,7 +11,7 @@ from orch_ci.config.extends import Layers, find_layers
 from orch_ci.config.files import SourceFile, checkout_files, chosen_folder, configuration_folder, folder_files, label
 from orch_ci.config.models.settings import Settings
 from orch_ci.engine.project import Project
-from orch_ci.engine.trust import CiPolicy, add_trusted_folder, copy_of_rules, folder_in_copy, with_trusted_programs
+from orch_ci.engine.trust import CiPolicy, add_trusted_folder, trusted_copy, trusted_folder, with_trusted_programs
 from orch_ci.git.ci_range import is_event_repository, with_current_base
 from orch_ci.git.repository import NoRepositoryError, Repository
 from orch_ci.git.submodules import is_checkout
@@ -129,7 +129,7 @@ def open_project(
     folder = _unresolved_folder(repository.root, config) if commit else None
     folder = folder or configuration_folder(repository.root, config)
     with ExitStack() as opened:
-        trusted = opened.enter_context(copy_of_rules(repository, commit, [folder])) if commit else None
+        trusted = opened.enter_context(trusted_copy(repository, commit, folder)) if commit else None
         layers = _layers(repository, folder, commit, trusted)
         configuration, validation = layers.read()
         if not to_read:
@@ -146,9 +146,6 @@ def open_project(
 
         pushes = ci_policy.may_push and (push or settings.state.push)
         project = Project(repository, layers, configuration, validation, ci_policy, trusted, share if pushes else None)
-        if repository.left_out and not commit:
-            left_out = copy_of_rules(repository, "HEAD", layers.folders, only=repository.left_out)
-            project = replace(project, left_out=opened.enter_context(left_out))
         own_roles = frozenset(project.instructions.own_roles())
         project = replace(project, configuration=replace(configuration, settings=settings, own_roles=own_roles))
         opened.callback(project.close)
@@ -171,7 +168,7 @@ def _layers(repository: Repository, folder: Path, commit: str | None, trusted: P
             return checkout_files(repository, each)
         if each != folder:
             add_trusted_folder(repository, commit, each, trusted)
-        return folder_files(folder_in_copy(each, repository, trusted), shown_as=label(each))
+        return folder_files(trusted_folder(each, repository, trusted), shown_as=label(each))
 
     return find_layers(folder, read=read)
 

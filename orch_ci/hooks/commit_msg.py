@@ -74,7 +74,7 @@ def route_commit(repository: Repository, config: Path | None, file: Path) -> Sel
         if "@" in text:
             from orch_ci.agents.instructions import Instructions
 
-            own_roles = Instructions([repository.root], [folder]).own_roles()
+            own_roles = Instructions(repository.root, folder, checkout=repository).own_roles()
             rules = replace(rules, agent_names=rules.agent_names | own_roles)
         staged = pending_change(repository)
         change = replace(staged, commits=(Commit("", text, staged.files),))

@@ -55,7 +55,7 @@ def test_the_first_role_file_with_a_text_serves(tmp_path):
     for number, file in enumerate(files):
         file.parent.mkdir(parents=True)
         file.write_text(f"\r\n---\r\nname: a: b: [\r\n---\r\nText {number}", encoding="utf-16")
-    instructions = Instructions([tmp_path], [tmp_path])
+    instructions = Instructions(tmp_path, tmp_path)
     for number, file in enumerate(files):
         assert instructions.role("ciso") == f"Text {number}"
         file.write_text("---\nmodel: haiku\n---\n")

@@ -42,3 +42,25 @@ def test_validate_and_the_commit_hook_see_them(sparse):
     assert "3 files checked" in sparse.cli("validate").stdout
     sparse.write({"message": "Tidy up\n\npipeline: own\n"})
     assert "own" in sparse.cli("hook", "commit-msg", "message").stdout
+
+
+@pytest.mark.parametrize(
+    ("link", "target"), [("configurations", "ci"), ("configurations/orch-ci.yml", "../ci/orch-ci.yml")]
+)
+def test_a_link_to_what_is_left_out_is_followed(repo, link, target):
+    (repo.root / link).parent.mkdir(exist_ok=True)
+    (repo.root / link).symlink_to(target)
+    repo.git("add", link)
+    repo.commit("feat: add rules", {"ci/orch-ci.yml": "commands: {test: 'false'}\n", "src/app.py": "print(1)\n"})
+    repo.git("sparse-checkout", "set", "src")
+    assert stage(repo.run(exits=1), "tests")["state"] == "failed"
+
+
+def test_init_writes_nothing_over_them(sparse):
+    assert "configurations/orch-ci.yml" in sparse.json("init")["kept"]
+    assert sparse.git("status", "--short") == ""
+
+
+def test_a_branch_with_no_commit_can_be_checked(sparse):
+    sparse.git("checkout", "--orphan", "new")
+    assert sparse.json("route", "--staged")["paths"]

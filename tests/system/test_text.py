@@ -30,7 +30,7 @@ def save(request, tmp_path):
 
 def test_a_role(save, tmp_path):
     save(".claude/agents/dev-api.md", "---\nname: api\nscope:\n  - src/api/**\n  - '*.sql'\n---\nMind the café.\n")
-    instructions = Instructions([tmp_path], [tmp_path])
+    instructions = Instructions(tmp_path, tmp_path)
     assert instructions.team().members == (Member("dev-api", ("src/api/**", "*.sql")),)
     assert instructions.role("dev-api") == "Mind the café."
 

@@ -6,7 +6,7 @@ from orch_ci.agents.starter_team import starter_team
 from orch_ci.cli.options import common_options
 from orch_ci.cli.output import emit, warn
 from orch_ci.config.detection.ecosystems import detect_ecosystem, invalid_manifests
-from orch_ci.config.extends import find_layers
+from orch_ci.config.extends import checkout_layers
 from orch_ci.config.files import FOLDER, chosen_folder
 from orch_ci.config.models.settings import Settings
 from orch_ci.config.starter.files import AGENT_PROGRAMS, starter_settings, write_starter
@@ -56,7 +56,7 @@ def command(
     folder, ecosystem = chosen_folder(config) or root / FOLDER, detect_ecosystem(root)
     for fault in invalid_manifests(root):
         warn(f"{fault}. Nothing is taken from it. Mend it, delete what init writes, and run this again.")
-    settings = find_layers(folder).read()[0].settings
+    settings = checkout_layers(repository, folder).read()[0].settings
     others: dict[str, str] = {}
     setup = job_setup(root, ecosystem, settings, backend)
     if github:
@@ -67,8 +67,8 @@ def command(
     if team:
         others |= starter_team(root)
     installed = install_hooks(repository) if hooks else None  # First, so that a refusal leaves nothing half done.
-    started = write_starter(root, folder, starter_settings(ecosystem, backend), others, full=full)
-    steps = _steps_in_settings(find_layers(folder).read()[0].settings, backend)
+    started = write_starter(repository, folder, starter_settings(ecosystem, backend), others, full=full)
+    steps = _steps_in_settings(checkout_layers(repository, folder).read()[0].settings, backend)
     if installed:
         started = replace(started, written=started.written + installed.written, kept=started.kept + installed.chained)
         if installed.next_step:

@@ -13,6 +13,8 @@ from msgspec import Struct
 from orch_ci.bundled import DEFAULTS
 from orch_ci.config.detection.ecosystems import Ecosystem
 from orch_ci.config.files import kind_of, label
+from orch_ci.git.repository import Repository
+from orch_ci.git.sparse import left_out_file
 from orch_ci.markup import render
 
 AGENT_PROGRAMS = {
@@ -30,12 +32,15 @@ class StarterFiles(Struct, frozen=True):
     kept: tuple[str, ...]
 
 
-def write_starter(root: Path, folder: Path, settings: str, others: Mapping[str, str], *, full: bool) -> StarterFiles:
+def write_starter(
+    repository: Repository, folder: Path, settings: str, others: Mapping[str, str], *, full: bool
+) -> StarterFiles:
     """Write the starter files and ``others`` (by path in the repository), keeping any file that exists."""
-    written, kept = [], []
+    root, written, kept = repository.root, [], []
     files = {folder / name: text for name, text in _starter_files(settings, full)}
     for path, text in (files | {root / name: text for name, text in others.items()}).items():
-        existing = [each for each in (path, path.with_suffix(".yaml")) if os.path.lexists(each)]
+        spellings = (path, path.with_suffix(".yaml"))
+        existing = [each for each in spellings if os.path.lexists(each) or left_out_file(repository, each) is not None]
         if existing:
             kept.append(label(existing[0]))
             continue
