@@ -11,7 +11,6 @@ from orch_ci.git.origin import Origin, OriginError
 from orch_ci.git.repository import Repository
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
-_ADVERTISED = "refs/remotes/origin/HEAD"
 _FETCH_DEPTH_HINT = "Run git fetch --unshallow, or set fetch-depth: 0 on actions/checkout."
 
 
@@ -25,7 +24,7 @@ def find_commit(repository: Repository, revision: str) -> str:
     if revision == "HEAD":
         raise UnavailableError("This repository has no commit yet. Make one, or check the index with --staged.")
     name = re.split(r"[~^]", revision)[0]
-    start = repository.resolve(name) or _unfetched_branch(repository, name.removeprefix("origin/"))
+    start = repository.resolve(name) or _unfetched_branch(repository, name)
     from_start = (start or name) + revision.removeprefix(name)
     if repository.shallow_commits():
         if not start:
@@ -38,17 +37,25 @@ def find_commit(repository: Repository, revision: str) -> str:
 
 def is_single_branch(repository: Repository) -> bool:
     """Say whether git fetch brings this clone only the branches that its settings name."""
-    fetched = [each.value for each in repository.settings if each.name == "remote.origin.fetch"]
+    fetched = [each.value for each in repository.settings if each.name == f"remote.{main_remote(repository)}.fetch"]
     return bool(fetched) and not any("*" in refspec for refspec in fetched)
 
 
 def _unfetched_branch(repository: Repository, name: str) -> str | None:
-    """Return the tip of origin's branch of this name, if the clone is of a kind that may lack it."""
-    is_partial = repository.shallow_commits() or is_single_branch(repository)
-    if is_partial and repository.ask("check-ref-format", f"refs/heads/{name}") is not None:
-        with suppress(UnavailableError):
-            return fetch_branch(repository, name)
-    return None
+    """Fetch the remote's branch of this name, if the clone is of a kind that may lack it, and return its tip.
+
+    No reference is made for it: git fetch would never move that, and it would go stale.
+    """
+    remote = Origin(repository, name=main_remote(repository))
+    if not (remote.exists and (repository.shallow_commits() or is_single_branch(repository))):
+        return None
+    tip = remote.tip_of(name.removeprefix(f"{remote.name}/"))
+    return tip and fetch_commit(repository, tip)
+
+
+def main_remote(repository: Repository) -> str:
+    """Return origin or, in a clone whose remotes all have other names, the first of those."""
+    return "origin" if "origin" in repository.remotes else min(repository.remotes, default="origin")
 
 
 def require_commit(repository: Repository, commit: str) -> str:
@@ -75,7 +82,7 @@ def fetch_branch(repository: Repository, name: str) -> str:
     if tip := repository.resolve(theirs) or repository.resolve(f"refs/heads/{name}"):
         return tip
     _fetch(repository, [f"+refs/heads/{name}:{theirs}"], f"The branch {name}", *_depth_flags(repository))
-    return repository.text("rev-parse", "--verify", theirs)
+    return find_commit(repository, theirs)
 
 
 def unshallow(repository: Repository, tip: str) -> None:
@@ -121,10 +128,12 @@ class DefaultBranch(NamedTuple):
 
 
 def default_branch(repository: Repository) -> DefaultBranch | None:
-    advertised = repository.may_have_reference(_ADVERTISED) and repository.ask("symbolic-ref", "--quiet", _ADVERTISED)
-    names = [advertised.removeprefix("refs/remotes/origin/")] if advertised else []
+    theirs = f"refs/remotes/{main_remote(repository)}/"
+    head = f"{theirs}HEAD"
+    advertised = repository.may_have_reference(head) and repository.ask("symbolic-ref", "--quiet", head)
+    names = [advertised.removeprefix(theirs)] if advertised else []
     for name in [*names, *_USUAL_DEFAULTS]:
-        references = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
+        references = (f"refs/heads/{name}", f"{theirs}{name}")
         listed = repository.rows("for-each-ref", "--format=%(refname) %(objectname)", *references)
         if tips := [tip for reference, tip in (row.split(" ") for row in listed) if reference in references]:
             return DefaultBranch(name, tips)
@@ -182,12 +191,11 @@ def _depth_flags(repository: Repository) -> list[str]:
 
 
 def _fetch(repository: Repository, revisions: list[str], wanted: str, *flags: str) -> None:
-    remotes = sorted(repository.remotes)
     lacking = f"{wanted} is not in this {'shallow clone' if repository.shallow_commits() else 'clone'}"
-    if not remotes:
+    if not repository.remotes:
         raise UnavailableError(f"{lacking}, which has no remote. {_FETCH_DEPTH_HINT}")
     try:
-        Origin(repository, name="origin" if "origin" in remotes else remotes[0]).fetch(revisions, *flags)
+        Origin(repository, name=main_remote(repository)).fetch(revisions, *flags)
     except OriginError as error:
         raise UnavailableError(f"{lacking}, and fetching failed: {error.reason}. {_FETCH_DEPTH_HINT}") from None
 

@@ -13,6 +13,7 @@ from orch_ci.git.history import (
     find_commit,
     fork_point,
     is_single_branch,
+    main_remote,
     newest_of,
     parent,
     parents,
@@ -120,7 +121,8 @@ def _branch_change(repository: Repository, default: DefaultBranch | None) -> Cha
 def _unpushed_change(repository: Repository, default: DefaultBranch | None) -> Change | None:
     """Return the commits that are neither on the branch's upstream nor on origin's default branch, if there are any."""
     name, _ = default or ("HEAD", [])
-    places = ["@{upstream}", *filter(repository.may_have_reference, [f"refs/remotes/origin/{name}"])]
+    theirs = f"refs/remotes/{main_remote(repository)}/{name}"
+    places = ["@{upstream}", *filter(repository.may_have_reference, [theirs])]
     pushed = list(filter(None, map(repository.resolve, places)))
     head = repository.resolve("HEAD") if pushed else None
     return _since_fork(repository, head, name, pushed) if head else None
@@ -129,7 +131,7 @@ def _unpushed_change(repository: Repository, default: DefaultBranch | None) -> C
 def _since_fork(repository: Repository, head: str, default: str, bases: list[str]) -> Change | None:
     base = fork_point(repository, head, *bases)
     # A fork's default branch may be behind its upstream's, whose commits are no part of the change.
-    for tip in newest_of(repository, fetched_tips(repository, besides="origin", branch=default)):
+    for tip in newest_of(repository, fetched_tips(repository, besides=main_remote(repository), branch=default)):
         shared = repository.ask("merge-base", head, tip)
         if shared and newest_of(repository, {base, shared}) == [shared]:
             base = shared

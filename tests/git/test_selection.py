@@ -124,6 +124,24 @@ def test_a_clone_of_one_branch_fetches_the_base_that_is_named(forked, flags, bas
     assert paths(clone, "--base", base) == ["one.py", "two.py"]
 
 
+def test_that_base_is_the_remotes_as_it_is_now(forked):
+    clone = forked.clone("one", "--single-branch")
+    clone.git("branch", "main", "HEAD~1")
+    assert paths(clone, "--base", "origin/main") == ["one.py", "two.py"]
+    forked.git("branch", "--force", "main", "work~1")
+    assert paths(clone, "--base", "origin/main") == ["two.py"]
+    clone.git("remote", "set-url", "origin", str(forked.root / "gone"))
+    assert "Cannot use origin" in clone.error("route", "--base", "origin/main", exits=5)
+
+
+def test_the_default_branch_of_a_remote_by_another_name_counts(forked):
+    forked.git("branch", "--move", "main", "develop")
+    forked.git("switch", "develop")
+    clone = forked.clone("other", "--origin=hub")
+    clone.git("switch", "work")
+    assert paths(clone) == ["one.py", "two.py"]
+
+
 def test_with_no_remote_missing_history_is_said_and_never_taken_for_a_root(merged):
     clone = merged.clone("shallow", "--depth=1")
     clone.git("remote", "remove", "origin")
