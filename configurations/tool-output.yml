@@ -2,7 +2,7 @@
 #
 # A format's "block" is the text about one failure, or one file. What a format has matched, later ones do not see.
 # "place" is searched for in the block, and of the places that are in the commit, "take" says which become findings.
-# A "fallback" counts only if no format before it has found anything.
+# If the log has a match for "after", only the blocks after the last such match count.
 # The groups file, line, message, level, test and package may stand in any of a format's patterns.
 formats:
   # pytest's list of warnings, and the logs of Go's tests that did not fail.
@@ -19,15 +19,17 @@ formats:
     message: (?:^E(?:\ ++(?P<message>.*))?\n)++
     take: last
 
-  # unittest, and then Python's own traceback. Beside a runner's report, that is of an error that a test handled.
-  - block: ^(?:FAIL|ERROR):\ (?P<test>\S+).*\n(?:.*\n)?-{20,}\n(?:(?!={20}|-{20}|Std(?:out|err):).*\n)*+
+  # unittest, with the errors that led to the last one. Then Python's own traceback, but for those that tests handled.
+  - block: >-
+      ^(?:FAIL|ERROR):\ (?P<test>\S+).*\n(?:.*\n)?-{20,}\n(?:ImportError:.*\n)?
+      Traceback.*\n(?:\ .*\n)*+.*\n(?:\n(?:During\ handling|The\ above\ exception).*\n\nTraceback.*\n(?:\ .*\n)*+.*\n)*+
     place: &python_frame ^\ +File\ "(?P<file>[^"\n]+)",\ line\ (?P<line>\d{1,9})
     message: &python_error ^Traceback\ \(most\ recent\ call\ last\):\n(?:\ .*\n)*+(?P<message>.*)
     take: last
   - block: *python_error
     place: *python_frame
     take: last
-    fallback: true
+    after: ^Ran\ \d+\ tests?\ in\ \d
 
   # Go: a panic, and then a package's failed tests.
   - block: ^(?P<message>panic:\ .*)\n(?:(?!panic:|FAIL\b|ok\s).*\n)*+

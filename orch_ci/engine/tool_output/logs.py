@@ -23,7 +23,7 @@ class _Format(Struct, frozen=True):
     place: str = ""
     message: str = ""
     take: Literal["first", "last", "all", "none"] = "first"
-    fallback: bool = False
+    after: str = ""
 
 
 class _Patterns(Struct, frozen=True):
@@ -33,11 +33,12 @@ class _Patterns(Struct, frozen=True):
 
 
 def findings_in_log(log: str, files: SourceFiles) -> list[Finding]:
-    text, findings = _tidied(log), list[Finding]()
+    text, findings = _tidied(log), []
     for each in _patterns().formats:
         blocks = _compiled(each.block)
-        if each.take != "none" and not (each.fallback and findings):
-            findings += [finding for block in blocks.finditer(text) for finding in _read_block(each, block, files)]
+        if each.take != "none":
+            found = blocks.finditer(text, _end_of_last(each.after, text))
+            findings += [finding for block in found for finding in _read_block(each, block, files)]
         text = blocks.sub("\n", text)
     return list(dict.fromkeys(findings))
 
@@ -49,6 +50,10 @@ def place_of_failure(trace: str, files: SourceFiles) -> tuple[str, int] | None:
     if not places:
         return None
     return places[-1] if places[0][0].endswith(".py") else places[0]
+
+
+def _end_of_last(pattern: str, text: str) -> int:
+    return max((match.end() for match in _compiled(pattern).finditer(text)), default=0) if pattern else 0
 
 
 def _read_block(form: _Format, block: "regex.Match[str]", files: SourceFiles) -> Iterator[Finding]:

@@ -18,6 +18,12 @@ UNITTEST = """
         def test_total(self):
             "It adds up."
             {}["wrong total"]
+
+        def test_wrapped(self):
+            try:
+                1 / 0
+            except ZeroDivisionError:
+                self.fail('it said:\\nTraceback (most recent call last):\\n  File "src/app.py", line 1\\nOSError')
 """
 JUNIT = '<testsuite><testcase name="old" file="app.py" line="1"><failure message="no"/></testcase></testsuite>'
 
@@ -105,10 +111,12 @@ def test_an_agent_is_given_the_findings_and_the_log(repo):
 
 
 def test_an_error_that_a_test_handled_does_not_hide_the_one_that_failed(repo):
-    repo.commit("Test the cart", {"test_cart.py": UNITTEST})
-    repo.pipeline({"id": "tests", "run": "python -m unittest 2>&1; seq 60; exit 1"})
+    repo.commit("Test the cart", {"test_cart.py": UNITTEST, "build.py": "raise OSError('no disk')\n"})
+    repo.pipeline({"id": "tests", "run": "exec 2>&1; python -m unittest; python build.py; seq 60; exit 1"})
     task = repo.run_own(exits=1)
-    assert [(each["line"], each["message"]) for each in task["findings"]] == [
-        (12, "test_total: KeyError: 'wrong total'")
-    ]
+    assert {(each["file"], each["line"], each["message"]) for each in task["findings"]} == {
+        ("test_cart.py", 12, "test_total: KeyError: 'wrong total'"),
+        ("test_cart.py", 18, "test_wrapped: AssertionError: it said:"),
+        ("build.py", 1, "OSError: no disk"),
+    }
     assert "KeyError: 'wrong total'" in stage(task, "tests")["log"]
