@@ -49,6 +49,8 @@ def install_hooks(repository: Repository, *, everywhere: bool = False) -> Instal
         written, chained = write_scripts(folder)
         installed = Installed(written=_labels(written), chained=_labels(chained))
     write_script(_launcher(repository), "launcher.sh.j2")
+    if (repository.root / ".gitmodules").exists() and not (everywhere or installed.next_step):
+        return replace(installed, next_step="A submodule has hooks of its own. Run orch-ci hook install in each.")
     return installed
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from orch_ci.engine.checks.check_input import CheckInput
 from orch_ci.engine.checks.levels import BASE_HOLDS
 from orch_ci.engine.checks.registry import READING_CHECKS
+from orch_ci.engine.checks.secrets import find_secrets_in_message
 from orch_ci.engine.project import Project
 from orch_ci.engine.tasks.finding_ids import with_ids
 from orch_ci.git.change import Change
@@ -37,6 +38,7 @@ def check_push(project: Project, remote: str | None, given: bytes) -> Checked:
             change, paths = outgoing
             commits |= {*(commit.sha for commit in change.commits), str(change.head)}
             findings |= _findings(project, change, paths)
+        findings |= _findings_in_tag(project, push)
     failed = (each.rule for each, fails in findings.items() if fails)
     return Checked(len(commits), tuple(with_ids(findings)), tuple(dict.fromkeys(failed)))
 
@@ -67,3 +69,16 @@ def _findings(project: Project, change: Change, own_paths: set[str]) -> dict[Fin
             note = f" ({BASE_HOLDS})" if rules.is_stricter_than_own(found) else ""
             findings[replace(found, message=found.message + note)] = rules.fails(found)
     return findings
+
+
+def _findings_in_tag(project: Project, push: Push) -> dict[Finding, bool]:
+    """Search an annotated tag's message for secrets. The tag may be new, though its commit is not."""
+    tag, head = project.repository.objects.read(push.local), project.repository.resolve(push.local)
+    if not (tag and tag.kind == "tag" and head):
+        return {}
+    check_input = CheckInput(project, Change(head, head, (), ()), head, "secrets")
+    if check_input.rules.level("secrets") == "ignore":
+        return {}
+    message = tag.content.decode(errors="replace").partition("\n\n")[2]
+    found = find_secrets_in_message(check_input, f"the tag {tag.id[:7]}", message)
+    return {each: check_input.rules.fails(each) for each in found}

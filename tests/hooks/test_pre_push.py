@@ -52,6 +52,13 @@ def test_no_name_of_a_branch_hides_it(shop, name):
     assert "secrets failed" in push(shop, "--all", refused=True)
 
 
+def test_a_secret_in_a_tags_message_stops_the_push(shop):
+    shop.git("tag", "--annotate", "-m", "One", "v1")
+    shop.git("tag", "--annotate", "-m", f"Built with {GITHUB_TOKEN}", "v2")
+    assert push(shop, "v1") == ""
+    assert "In the message of the tag" in push(shop, "v2", refused=True)
+
+
 def test_input_that_cannot_be_read_stops_the_push(shop):
     (shop.root / ".git/hooks/pre-push").write_text('#!/bin/sh\ncut -d" " -f1,2 | orch-ci hook pre-push "$@"\n')
     shop.commit("Sign in", LEAK)
@@ -133,3 +140,8 @@ def test_every_branch_is_checked_when_a_framework_names_only_one(shop, arguments
     shop.commit("Add a note", {"note.txt": "harmless\n"})
     (shop.root / ".git/hooks/pre-push").write_text(AS_PRE_COMMIT)
     assert ("secrets failed" in shop.tries(*arguments.split(), refused=refused)) == refused
+
+
+def test_installing_says_that_a_submodule_needs_its_own_hooks(shop):
+    shop.write({".gitmodules": ""})
+    assert "A submodule has hooks of its own" in shop.cli("hook", "install").stdout

@@ -112,7 +112,7 @@ def pre_push(remote: str | None, config: Path | None, output: str) -> int:
     given = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
     with open_project(Path.cwd(), config) as project:
         checked = check_push(project, remote, given)
-    if checked.commits or output == "json":
+    if checked.commits or checked.findings or output == "json":
         emit(output, checked, lambda: _push_text(checked))
     return 1 if checked.failed else 0
 

@@ -84,13 +84,17 @@ def _in_messages(check_input: CheckInput) -> Iterator[Finding]:
     messages = {commit.sha: commit.message for commit in change.commits}
     messages |= merge_messages(check_input.project.repository, change.base, check_input.head)
     for commit, message in messages.items():
-        for credential in find_credentials(message, check_input.project.held_secrets):
-            _, line = Addition("", 1, f"{message}\n").line_at(credential.start)
-            place = f"In the message of commit {commit[:7]}"
-            if _is_exempt(check_input, "", line, ""):
-                yield Finding("secrets", "low", f"{place}, a comment exempts a {credential.kind}.")
-            else:
-                yield Finding("secrets", "critical", f"{place}: {_alarm(credential, _REVOKE)}")
+        yield from find_secrets_in_message(check_input, f"commit {commit[:7]}", message)
+
+
+def find_secrets_in_message(check_input: CheckInput, owner: str, message: str) -> Iterator[Finding]:
+    place = f"In the message of {owner}"
+    for credential in find_credentials(message, check_input.project.held_secrets):
+        _, line = Addition("", 1, f"{message}\n").line_at(credential.start)
+        if _is_exempt(check_input, "", line, ""):
+            yield Finding("secrets", "low", f"{place}, a comment exempts a {credential.kind}.")
+        else:
+            yield Finding("secrets", "critical", f"{place}: {_alarm(credential, _REVOKE)}")
 
 
 def _alarm(credential: Credential, advice: str) -> str:
