@@ -1,9 +1,12 @@
 """orch-ci at a real pseudo-terminal."""
 
+import fcntl
 import os
 import pty
 import re
 import select
+import struct
+import termios
 from contextlib import contextmanager
 
 
@@ -40,6 +43,7 @@ class Screen:
 @contextmanager
 def at_a_terminal(repo, *args, env=None):
     ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
     process = repo.start(*args, env={"TERM": "xterm", **(env or {})}, terminal=theirs)
     os.close(theirs)
     try:
