@@ -192,6 +192,14 @@ def ignored_in(checkout: Repository) -> list[str]:
     return sorted(path for path in paths if paths.isdisjoint(map(str, Path(path).parents)))
 
 
+def linked_worktrees(repository: Repository) -> list[Path]:
+    """Return the folders of the checkouts that ``git worktree add`` has made, and of the one they were made from."""
+    if not (repository.common_dir / "worktrees").is_dir():
+        return []
+    rows = repository.rows("worktree", "list", "--porcelain")
+    return [Path(row.removeprefix("worktree ")) for row in rows if row.startswith("worktree ")]
+
+
 def skip_deleted_files(checkout: Path, worktree: Path) -> None:
     """Make the worktree's own git treat the files that are missing from it as unchanged."""
     view = Repository.find(checkout).with_files(worktree, worktree / ".git/index")

@@ -34,7 +34,7 @@ from orch_ci.git.patch import write_patch
 from orch_ci.git.readable_text import Unreadable
 from orch_ci.outcomes import ErrorKind, Finding, Share, Usage
 from orch_ci.planning.plan import PlanTask
-from orch_ci.system import editable_installs
+from orch_ci.system.editable_installs import LIST_SITE_FOLDERS
 from orch_ci.system.environment import asked_for
 from orch_ci.system.process import Capture, Deadline, exit_error, launcher_for, run_process
 from orch_ci.system.sandbox import Sandbox
@@ -258,11 +258,11 @@ class Attempt(Struct, dict=True):
     def set_up(self, copy: PrivateCopy) -> None:
         if not (setup := self.project.settings.commands.setup):
             return
-        status = self.shell(setup, copy)
-        if has_python_project(copy.worktree):
-            arguments = [editable_installs.__file__, str(copy.directory), str(self.project.repository.root)]
-            self.shell('python3 -I "$@"', copy, arguments, Capture())  # With no Python, it has installed nothing.
-        if status:
+        if not self.worktrees.site_folders and has_python_project(copy.worktree):
+            listing = Capture()
+            if not self.shell(LIST_SITE_FOLDERS, copy, log=listing):
+                self.worktrees.site_folders = list(map(Path, listing.text().splitlines()))
+        if status := self.shell(setup, copy):
             raise exit_error("commands.setup", status)
 
 

@@ -12,7 +12,7 @@ from orch_ci.engine.project import Project
 from orch_ci.engine.stages.private_copy import PrivateCopy
 from orch_ci.git.change import files_between
 from orch_ci.git.submodules import is_checkout
-from orch_ci.git.worktree import Worktree, ignored_in
+from orch_ci.git.worktree import Worktree, ignored_in, linked_worktrees
 from orch_ci.system.file_trees import CACHES, with_parents
 from orch_ci.system.transplant import Transplant
 
@@ -42,18 +42,31 @@ def borrow(project: Project, worktree: Worktree, *, for_agent: bool, filling: Fu
     if not is_checkout(root) or root == Path.home().resolve():  # A repository of dotfiles ignores all else.
         return []
     ours = [Path(tempfile.gettempdir()).resolve(), worktree.path, *filter(None, [project.record_folder])]
+    not_lent = [*ours, *linked_worktrees(worktree.repository)]
     withheld = Globs((*CACHES, *(_CREDENTIALS if for_agent else ())))
-    ignored = ignored_in(worktree.repository)
-    tracked = with_parents(worktree.entries)
-    transplant = Transplant(root, worktree.path, withheld.__contains__)
-    borrowed = []
-    for path in sorted(ignored, key=lambda path: "/" in path):
-        if filling and "/" in path:  # Git fails if we make a folder just as it does.
+    tracked, borrowed = with_parents(worktree.entries), []
+    for path in sorted(ignored_in(worktree.repository), key=_is_nested):
+        if path in tracked or any(each.is_relative_to(root / path) for each in not_lent):
+            continue
+        if filling and _is_nested(path):  # Git fails if we make a folder just as it does.
             filling.result()
-        if path not in tracked and not any(each.is_relative_to(root / path) for each in ours) and transplant.copy(path):
+        if Transplant(_lender(root, path), worktree.path, withheld.__contains__).copy(path):
             borrowed.append(path)
     worktree.leave_out(borrowed)
     return sorted(borrowed)
+
+
+def _is_nested(path: str) -> bool:
+    return "/" in path
+
+
+def _lender(root: Path, path: str) -> Path:
+    """Return the checkout that really holds the path. A worktree often links to the ``node_modules`` of another."""
+    if not (root / path).is_symlink():
+        return root
+    real = os.path.realpath(root / path)
+    other = Path(real.removesuffix(f"/{path}"))
+    return other if real.endswith(f"/{path}") and is_checkout(other) else root
 
 
 def can_lend_setup(worktree: Worktree) -> bool:

@@ -26,6 +26,7 @@ from orch_ci.errors import UnavailableError
 from orch_ci.git.ci_range import trial_merge
 from orch_ci.git.worktree import Worktree
 from orch_ci.outcomes import StageError
+from orch_ci.system.editable_installs import point_at_checkout
 from orch_ci.system.file_trees import remove_tree
 from orch_ci.system.transplant import Transplant
 
@@ -46,6 +47,11 @@ class Worktrees:
         self._idle = list(filter(None, map(self._taken_up, notes)))
         self._built_in = {stage: copy for copy in reversed(self._idle) for stage in copy.built}
         self.stages_run_here = set(self._built_in)  # What any other stage has built is not on this machine.
+        self.site_folders: list[Path] = []  # Those of the active Python, which commands.setup may install into.
+
+    def close(self) -> None:
+        """Leave the active Python independent of the copies. Any sooner, a command would get the checkout's code."""
+        point_at_checkout(self.site_folders, self._scratch, self._project.repository.root)
 
     def folder(self) -> Path:
         """Return a new folder for one attempt's own files."""

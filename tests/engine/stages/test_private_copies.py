@@ -85,6 +85,21 @@ def test_a_workspace_link_leads_to_the_copy(installed, is_absolute):
     assert judge(installed, "cat node_modules/core/index.js")["log"] == "committed"
 
 
+def test_a_link_to_another_checkouts_packages_borrows_them_from_there(installed, tmp_path):
+    (installed.root / "node_modules/core").symlink_to("../packages/core")
+    installed.git("worktree", "add", "-b", "work", str(tmp_path / "work"))
+    work = Repo(tmp_path / "work")
+    (work.root / "node_modules").symlink_to("../shop/node_modules")
+    work.commit("Change", {"packages/core/index.js": "changed\n"})
+    assert judge(work, "touch node_modules/written; cat node_modules/core/index.js")["log"] == "changed"
+    assert not (installed.root / "node_modules/written").exists()
+
+
+def test_a_worktree_in_an_ignored_folder_is_not_borrowed(installed):
+    installed.git("worktree", "add", "-b", "work", "dist/work")
+    assert judge(installed, "! test -e dist && ls node_modules")["log"] == "dep"
+
+
 def test_a_link_out_of_the_checkout_still_leads_there(installed, tmp_path):
     (tmp_path / "sibling.js").write_text("outside\n")
     (installed.root / "node_modules/sibling.js").symlink_to("../../sibling.js")
@@ -148,7 +163,7 @@ def test_a_setup_that_installs_into_the_active_environment_leaves_it_working(rep
     link = next(venv.glob("lib/*/site-packages")) / "shop.pth"
     repo.configure(commands={"setup": f"echo $PWD/a/b/c > {link}; exit {status}"})
     active = {"PATH": f"{venv}/bin:{os.environ['PATH']}", "VIRTUAL_ENV": str(venv)}
-    result = judge(repo, "python -c 'import shop; print(shop.VALUE)'", exits=status, env=active)
+    result = judge(repo, "python -I -c 'import shop; print(shop.VALUE)'", exits=status, env=active)
     assert (result["log"], link.read_text()) == ("" if status else "committed", f"{repo.root}/a/b/c\n")
 
 
