@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from orch_ci.outcomes import SEVERITIES, Finding, Fold, Severity, severity_of
 from orch_ci.values import replace
@@ -20,8 +21,7 @@ _NIT = re.compile(r"\W{0,3}nit(pick)?(\W{0,3}$|\W{0,3}[:)\]])", re.I)  # As a la
 _PLACE = re.compile(r"(.*?)(?:(?::|#L)(\d+)(?:[-:]L?\d+)?)?", re.S)
 
 
-@dataclass(frozen=True)
-class ReviewIssue:
+class ReviewIssue(Struct, frozen=True):
     description: str
     severity: Severity
     file: str | None = None

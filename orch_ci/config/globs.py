@@ -106,6 +106,8 @@ def _compiled(plain: str) -> re.Pattern[str]:
 
 @cache
 def _regex(plain: str) -> str:
+    if re.fullmatch(r"\*\.\w+", plain):  # Most runs need no other kind, and pathspec is slow to import.
+        return rf"\{plain[1:]}(?:/|$)"
     from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
     return GitIgnoreBasicPattern.pattern_to_regex(plain)[0] or "(?!)"  # A blank one matches nothing.

@@ -30,6 +30,7 @@ def _refuse() -> None:
 class LocalFiles:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._logs = folder / "logs"
 
     def write_log(self, task_id: str, stage: str, log: str) -> None:
         _write(self._stage_file(task_id, stage, "log"), log)
@@ -51,7 +52,7 @@ class LocalFiles:
         return _read(self._usage_path(task_id, stage))
 
     def logs_of(self, task_id: str) -> Path:
-        return self._folder / "logs" / task_id
+        return self._logs / task_id
 
     def artifacts_of(self, task_id: str, stage: str = "") -> Path:
         return self._folder / "artifacts" / task_id / _file_name(stage)
@@ -106,7 +107,7 @@ class LocalFiles:
         return self.logs_of(task_id) / f"{hashlib.sha256(stage.encode()).hexdigest()[:16]}.count"
 
     def _stage_file(self, task_id: str, stage: str, suffix: str) -> Path:
-        return self.logs_of(task_id) / f"{_file_name(stage)}.{suffix}"
+        return self._logs / f"{task_id}/{_file_name(stage)}.{suffix}"
 
 
 def _write(file: Path, text: str) -> None:

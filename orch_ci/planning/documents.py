@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename, join
+
+from msgspec import Struct
 
 from orch_ci.system.text import decode_text, split_front_matter
 from orch_ci.wording import printable, shorten
@@ -21,14 +22,12 @@ _NOT_PROSE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class IndexedFile:
+class IndexedFile(Struct, frozen=True):
     path: str
     summary: str
 
 
-@dataclass(frozen=True)
-class DocsIndex:
+class DocsIndex(Struct, frozen=True):
     discovered_at: str
     docs_folder: str | None
     files: tuple[IndexedFile, ...]

@@ -1,12 +1,12 @@
 """A plan: small tasks, the files that each writes, and what each needs first."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from orch_ci.planning.normalise import ids
 from orch_ci.wording import means_none
@@ -15,8 +15,7 @@ PLAN = "plan"  # The name of the output that holds one.
 Where = tuple[str | int, ...]
 
 
-@dataclass(frozen=True)
-class PlanTask:
+class PlanTask(Struct, frozen=True, dict=True):
     id: str
     title: str
     user_story: str = ""
@@ -37,8 +36,7 @@ class PlanTask:
         return tuple(dict.fromkeys([*self.files_to_create, *self.files_to_modify, *self.touches, *self.test_files]))
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True, dict=True):
     tasks: tuple[PlanTask, ...]
     overview: str = ""
     architecture_notes: str = ""

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from orch_ci.errors import InvalidInputError, UsageError
 
@@ -11,8 +12,7 @@ _MARKED = re.compile(r"""(?<![\w@])@([^\s`"',;()]+)|`([^`\n]+)`|"([^"\n]+)"|(?<!
 _LINE_NUMBER = re.compile(r"(:\d+){1,2}$|#L\d+(-L?\d+)?$")
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     text: str
     files: tuple[str, ...] = ()
     constraints: tuple[str, ...] = ()

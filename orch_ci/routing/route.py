@@ -59,8 +59,7 @@ class Route:
         return (self.task_type, *(secondary.type for secondary in self.secondary_types))
 
 
-@dataclass(frozen=True)
-class WorkKind:
+class WorkKind(Struct, frozen=True):
     """The facts about a type of work that a stage's condition can test."""
 
     task_type: str

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 
 from orch_ci.git.commits import BranchMover, expire_reflog, require_unused
 from orch_ci.git.objects import ObjectDatabase
@@ -16,10 +15,9 @@ FETCHED = f"refs/remotes/origin/{BRANCH}"
 _LOCAL = f"refs/heads/{BRANCH}"
 
 
-@dataclass(frozen=True)
 class CommitTree(Tree):
-    trees: Trees
-    commit: str | None
+    def __init__(self, trees: Trees, commit: str | None) -> None:
+        self.trees, self.commit = trees, commit
 
     def text(self, path: str) -> str | None:
         content = self.trees.read(self.trees.root(self.commit), path) if self.commit else None

@@ -16,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from orch_ci.system.sandbox import Sandbox
+from orch_ci.system.sandbox_launcher import LENGTH_BYTES
 
 _PROGRAM = Path(__file__).with_name("sandbox_launcher.py")
 _NEEDED_BY_PYTHON = ("LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE")
@@ -50,12 +51,11 @@ class Launcher:
         """Start a command. ``streams`` are the descriptors of its stdin, stdout and stderr."""
         command = {"argv": list(argv), "cwd": str(cwd), "env": dict(env)}
         order = marshal.dumps((command, sandbox.rules()))
-        reading, writing = os.pipe()  # No file, since the order may hold a key.
-        with os.fdopen(writing, "wb") as pipe:
-            with os.fdopen(reading, "rb"):
-                self.returncode = None
-                socket.send_fds(self._channel, [b"\0"], [reading, *streams])
-            pipe.write(order)
+        message = len(order).to_bytes(LENGTH_BYTES, "big") + order
+        self.returncode = None
+        sent = socket.send_fds(self._channel, [message], streams)
+        if rest := message[sent:]:
+            self._channel.sendall(rest)
 
     def poll(self) -> int | None:
         return self.wait(0)

@@ -1,8 +1,8 @@
 """The program that starts confined commands, one at a time, and ends every process that each of them leaves.
 
 It runs as ``python -I -S sandbox_launcher.py``, so it has only the standard library. Its stdin is a socket. An order on
-that is four descriptors: a pipe with the command and its rules, and the command's three streams. The reply is one
-byte, the exit status.
+that is its length, then the command and its rules, and comes with the descriptors of the command's three streams. The
+reply is one byte, the exit status.
 
 It is two processes. The *guard* stays outside the sandbox, where no command can touch it, and does the killing. Its
 child, the *starter*, enters the sandbox and starts the command. Forking Python costs more than many commands do, so a
@@ -35,6 +35,7 @@ _CAPABILITIES_VERSION = 0x20080522
 _KEPT_CAPABILITIES = sum(1 << number for number in (0, 1, 3, 4, 5, 6, 7, 10, 18, 29, 31))
 _GRACE_SECONDS = 1.5
 _CANNOT_START = 126
+LENGTH_BYTES = 4
 _NO_PATH_CLOSED = {"readable": ["/"], "writable": ["/"], "sockets": None}
 
 
@@ -119,12 +120,13 @@ def _obey_orders(channel: socket.socket) -> int:
     # Commands share our sandbox. Without this, they could read our memory or take us over.
     _call("prctl", _SET_DUMPABLE, 0, 0, 0, 0)
     rules_in_force = None
-    while descriptors := socket.recv_fds(channel, 1, 4)[1]:
-        for each in descriptors:
+    while True:
+        length, streams, _, _ = socket.recv_fds(channel, LENGTH_BYTES, 3)
+        if not streams:
+            return _CANNOT_START
+        for each in streams:
             os.set_inheritable(each, False)
-        order, *streams = descriptors
-        with open(order, "rb", buffering=0) as file:
-            command, rules = marshal.loads(file.readall())
+        command, rules = marshal.loads(channel.recv(int.from_bytes(length, "big"), socket.MSG_WAITALL))
         try:
             if rules != rules_in_force:
                 _restrict(**rules)
@@ -136,7 +138,6 @@ def _obey_orders(channel: socket.socket) -> int:
         if status or rules != _NO_PATH_CLOSED or _has_children():
             return status
         channel.send(bytes([status]))
-    return _CANNOT_START
 
 
 def _wait_for(child: int) -> int:

@@ -83,6 +83,7 @@ def joined(pieces):
     st.lists(joined(PIECES), min_size=30),
 )
 @example("Sik", ["\u017f\u0130\u212a"])
+@example("*.py", ["a.py", ".py", "a/B.PY", "a.py/b", "a.pyc", "apy", "a/py"])
 def test_looking_for_a_substring_first_loses_no_match(glob, paths):
     assume(not glob_fault(glob) and readings(with_plain_braces(glob)) == [glob])
     regex = GitIgnoreBasicPattern.pattern_to_regex(glob)[0] or "(?!)"

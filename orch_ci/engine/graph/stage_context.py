@@ -1,12 +1,12 @@
 """What a stage can know of its task: the values in its expressions, and its inputs."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from orch_ci.config.expressions import holds
 from orch_ci.config.globs import Globs

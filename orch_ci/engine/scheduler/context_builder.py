@@ -46,7 +46,8 @@ class ContextBuilder:
         if not self._snapshot or self._snapshot.change.head != task.tip:
             change = read_change(self._project.repository, task.definition.base, task.tip)
             self._snapshot = WorkSnapshot(task.definition, change, self._project.configuration.table)
-        outputs = {name: journal.outputs_of(name) for name in task.stages if name in pipeline.ancestors[stage.id]}
+        earlier = pipeline.ancestors[stage.id]
+        outputs = {name: journal.outputs_of(name) for name in task.stages if name in earlier}
         was_sent_back = run.feedback_from or run.retries or (self.graph.plans(stage) and task.remarks)
         last_answer = journal.stored_output(stage.id).outputs if was_sent_back else {}
         errors = self._error_context(stage)

@@ -1,6 +1,6 @@
 """A stage in which an agent plans, edits or reviews."""
 
-from dataclasses import asdict
+from msgspec.structs import asdict
 
 from orch_ci.agents.backend import Backend, Call, UnfitError
 from orch_ci.agents.issue_places import with_checked_place

@@ -3,12 +3,12 @@
 import json
 import posixpath
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct, field, to_builtins
+from msgspec.structs import asdict
 
 from orch_ci.agents.replies import PipelineChoice
 from orch_ci.agents.roles import RoleBackends
@@ -267,5 +267,5 @@ class Attempt(Struct, dict=True):
 
 
 def as_output(value: Any) -> Any:
-    """Convert a dataclass to the JSON form that the record gives back, so that a resumed run sees the same."""
-    return json.loads(json.dumps(asdict(value)))
+    """Convert a value to the JSON form that the record gives back, so that a resumed run sees the same."""
+    return json.loads(json.dumps(to_builtins(value)))

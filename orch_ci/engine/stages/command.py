@@ -27,7 +27,6 @@ def run_command(attempt: Attempt) -> Outcome:
     if not command:
         gone = "not run: the change removes its folder"
         return Outcome(gone, warning=gone, skip_reason=SkipReason.NOTHING_TO_DO)
-    attempt.start_launcher()
     if attempt.graph.edits(stage):
         with worktrees.private(tip, attempt.set_up) as copy:
             outcome = _run_in(copy, command, attempt)

@@ -1,5 +1,6 @@
 """One private copy of a commit: the folder that a command or an agent works in."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -46,8 +47,10 @@ class PrivateCopy(Struct, eq=False):
     def now(self) -> int:
         return file_clock(self.directory.with_suffix(".clock"))
 
-    def start_watching(self) -> None:
-        self._untracked, self.checked_at = self.worktree.untracked(), self.now()
+    def start_watching(self, untracked: Iterable[str] | None = None) -> None:
+        """Note what is here now. Git is asked for the ``untracked`` paths unless the caller knows them."""
+        self._untracked = self.worktree.untracked() if untracked is None else set(untracked)
+        self.checked_at = self.now()
 
     def tidy_after(self, stage: str) -> list[str]:
         """Note what the stage built, undo its edits to tracked files, and return their paths."""

@@ -1,12 +1,12 @@
 """The ``Brief`` from which an agent's prompt is written."""
 
 import shutil
-from dataclasses import asdict
 from pathlib import Path
 from posixpath import join
 from typing import Any
 
 import msgspec
+from msgspec.structs import asdict
 
 from orch_ci.agents.instructions import first_body
 from orch_ci.agents.prompts import Brief

@@ -1,6 +1,7 @@
 """The kinds of stage, each with the function that runs it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from pkgutil import resolve_name
 
 from msgspec import Struct
@@ -21,8 +22,13 @@ class StageKind(Struct, frozen=True):
     questions: Mapping[str, str] = {}  # A person is asked these first, by topic.
 
     def run(self, attempt: Attempt) -> Outcome:
-        outcome: Outcome = resolve_name(f"{__package__}.{self.function}")(attempt)
-        return outcome
+        return _load(self.function)(attempt)
+
+
+@cache
+def _load(function: str) -> Callable[[Attempt], Outcome]:
+    loaded: Callable[[Attempt], Outcome] = resolve_name(f"{__package__}.{function}")
+    return loaded
 
 
 STAGE_KINDS = {

@@ -17,6 +17,8 @@ from orch_ci.wording import clauses, count, series
 
 def run_attempt(attempt: Attempt) -> Outcome:
     stage = attempt.stage
+    if stage.run or stage.is_lint_or_test:
+        attempt.start_launcher()
     try:
         if attempt.memory and attempt.memory.standing_pass:
             outcome = repeated_pass(attempt, attempt.memory, attempt.memory.standing_pass)

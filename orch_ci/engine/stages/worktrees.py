@@ -172,7 +172,9 @@ class Worktrees:
             set_up(copy)
             worktree.mark_prepared()
         copy.variables = variables_for(project.repository.root, worktree, was_set_up=has_setup)
-        copy.prepared_at = copy.now()
+        if not has_setup:
+            copy.start_watching(untracked=copy.borrowed)
+        copy.prepared_at = copy.checked_at or copy.now()
         return copy
 
     def _fill_submodules(self, worktree: Worktree) -> None:

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, fields
 
 import msgspec
+from msgspec import Struct
 
 from orch_ci.engine.tasks.definition import FORMAT_VERSION, Definition
 from orch_ci.engine.tasks.results import StageOutput, describe
@@ -109,8 +109,7 @@ def reading(task_id: str, name: str) -> Iterator[None]:
         ) from None
 
 
-@dataclass(frozen=True)
-class TaskRow:
+class TaskRow(Struct, frozen=True):
     task_id: str
     task_type: str
     pipeline: str | None
@@ -153,4 +152,4 @@ def list_tasks(store: Store, states: Collection[str] = ()) -> Iterator[TaskRow |
         later = tries.tried_again_as(task)
         if not states or task.state in states or (task.is_deferred and "deferred" in states):
             result = {**vars(describe(task)), "tried_again_as": later, "is_deferred": task.is_deferred}
-            yield TaskRow(**{each.name: result[each.name] for each in fields(TaskRow)})
+            yield TaskRow(**{name: result[name] for name in TaskRow.__struct_fields__})
