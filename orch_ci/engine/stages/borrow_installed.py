@@ -39,7 +39,7 @@ def borrow(project: Project, worktree: Worktree, *, for_agent: bool, filling: Fu
     Where an agent works, or its code runs, credentials are left out. Git may still be ``filling`` the worktree.
     """
     root = worktree.repository.root
-    if not is_checkout(root) or root == Path.home().resolve():  # A repository of dotfiles ignores all else.
+    if not _may_lend(root):
         return []
     ours = [Path(tempfile.gettempdir()).resolve(), worktree.path, *filter(None, [project.record_folder])]
     not_lent = [*ours, *linked_worktrees(worktree.repository)]
@@ -56,6 +56,10 @@ def borrow(project: Project, worktree: Worktree, *, for_agent: bool, filling: Fu
     return sorted(borrowed)
 
 
+def _may_lend(root: Path) -> bool:
+    return is_checkout(root) and root != Path.home().resolve()  # A repository of dotfiles ignores all else.
+
+
 def _is_nested(path: str) -> bool:
     return "/" in path
 
@@ -65,8 +69,8 @@ def _lender(root: Path, path: str) -> Path:
     if not (root / path).is_symlink():
         return root
     real = os.path.realpath(root / path)
-    other = Path(real.removesuffix(f"/{path}"))
-    return other if real.endswith(f"/{path}") and is_checkout(other) else root
+    other = Path(real.removesuffix(path))
+    return other if real.endswith(f"/{path}") and _may_lend(other) else root
 
 
 def can_lend_setup(worktree: Worktree) -> bool:

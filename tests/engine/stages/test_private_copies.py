@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 from venv import EnvBuilder
 
 import pytest
@@ -93,6 +94,14 @@ def test_a_link_to_another_checkouts_packages_borrows_them_from_there(installed,
     work.commit("Change", {"packages/core/index.js": "changed\n"})
     assert judge(work, "touch node_modules/written; cat node_modules/core/index.js")["log"] == "changed"
     assert not (installed.root / "node_modules/written").exists()
+
+
+def test_a_link_into_a_home_that_is_a_repository_stays_a_link(installed):
+    home = Repo(Path.home())
+    home.git("init", "--quiet")
+    home.write({"dist/id_rsa": "private\n"})
+    (installed.root / "dist").symlink_to(home.root / "dist")
+    assert judge(installed, "readlink dist")["log"] == "~/dist"
 
 
 def test_a_worktree_in_an_ignored_folder_is_not_borrowed(installed):
