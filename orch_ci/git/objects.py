@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import zlib
 from contextlib import suppress
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +28,13 @@ class ObjectDatabase:
         self._repository = repository
         self._folder = str(repository.common_dir / "objects")
         self._cat_files: dict[str, Any] = {}  # The running "git cat-file" processes, by their flag.
-        self.id_bytes = hashlib.new(repository.object_format).digest_size
+        self._new_digest = hashlib.new(repository.object_format, usedforsecurity=False)
+        self.id_bytes = self._new_digest.digest_size
 
     def resolve(self, reference: str) -> str | None:
         """Return the id that a full reference name, such as ``refs/heads/main``, points to."""
-        with suppress(OSError, ValueError):
-            written = (self._repository.common_dir / reference).read_bytes().decode()
+        with suppress(OSError, ValueError), FileIO(f"{self._repository.common_dir}/{reference}") as file:
+            written = file.read().decode()
             if re.fullmatch(r"[0-9a-f]{40,64}\n", written):
                 return written.strip()
         if not self._cat_files and not self._repository.may_have_reference(reference):
@@ -46,8 +48,9 @@ class ObjectDatabase:
     def read(self, name: str, kind: str) -> bytes | None:
         """Return the object's content, or None if there is no object of this id and kind."""
         with suppress(OSError, zlib.error):
-            header, _, content = zlib.decompress(Path(self._file(name)).read_bytes()).partition(b"\0")
-            if header == _header(kind, content):
+            stored = zlib.decompress(Path(self._file(name)).read_bytes())
+            content = stored.partition(b"\0")[2]
+            if stored == _stored(kind, content):
                 return content
         if not (found := self._ask_git("--batch", name)):
             return None
@@ -56,21 +59,22 @@ class ObjectDatabase:
         return content if found_kind == kind else None
 
     def id_of(self, kind: str, content: bytes) -> str:
-        digest = hashlib.new(self._repository.object_format, _header(kind, content) + b"\0", usedforsecurity=False)
-        digest.update(content)
-        return digest.hexdigest()
+        return self._id_of(_stored(kind, content))
 
     def write(self, kind: str, content: bytes) -> str:
         """Write a loose object and return its id. A transition writes eight, and gitdb takes twice as long."""
-        name = self.id_of(kind, content)
+        stored = _stored(kind, content)
+        name = self._id_of(stored)
+        file = self._file(name)
         # One that is there may be the user's, and is never written over. Touching it keeps it from git gc.
-        with suppress(OSError):
-            os.utime(self._file(name))
-            return name
+        if os.access(file, os.F_OK):
+            with suppress(OSError):
+                os.utime(file)
+                return name
         draft, descriptor = self._draft(name)
         try:
-            _write_and_close(descriptor, _in_zlib_format(b"\0".join([_header(kind, content), content])))
-            os.replace(draft, self._file(name))  # noqa: PTH105 - making Paths would cost as much as the rest.
+            _write_and_close(descriptor, _in_zlib_format(stored))
+            os.replace(draft, file)  # noqa: PTH105 - making Paths would cost as much as the rest.
         except OSError:
             Path(draft).unlink(missing_ok=True)
             raise
@@ -80,6 +84,11 @@ class ObjectDatabase:
         for process in self._cat_files.values():
             process.communicate()
         self._cat_files.clear()
+
+    def _id_of(self, stored: bytes) -> str:
+        digest = self._new_digest.copy()
+        digest.update(stored)
+        return digest.hexdigest()
 
     def _file(self, name: str) -> str:
         return f"{self._folder}/{name[:2]}/{name[2:]}"
@@ -115,8 +124,9 @@ class ObjectDatabase:
         return (header[1], header[2], int(header[3])) if header else None
 
 
-def _header(kind: str, content: bytes) -> bytes:
-    return b"%b %d" % (kind.encode(), len(content))
+def _stored(kind: str, content: bytes) -> bytes:
+    """Return the content after its header, which is what git hashes and compresses."""
+    return b"%b %d\0%b" % (kind.encode(), len(content), content)
 
 
 def _write_and_close(descriptor: int, data: bytes) -> None:

@@ -5,7 +5,7 @@ from base64 import b64decode
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import pairwise
+from itertools import compress, pairwise
 from urllib.parse import unquote
 
 import msgspec
@@ -58,9 +58,10 @@ class Credential(Struct, frozen=True):
 
 
 @cache
-def _clues() -> list[tuple[str, Shape]]:
+def _clues() -> tuple[list[str], list[Shape]]:
+    """Return every clue, and in a list of the same length, the shape that each points to."""
     shapes = msgspec.convert(bundled_data("credentials.yml"), list[Shape])
-    return [(clue, shape) for shape in shapes for clue in shape.clues]
+    return [clue for shape in shapes for clue in shape.clues], [shape for shape in shapes for _ in shape.clues]
 
 
 def find_credentials(text: str, held: Iterable[str] = ()) -> list[Credential]:
@@ -103,8 +104,8 @@ def _by_value(text: str, held: Iterable[str]) -> Iterator[Credential]:
 
 
 def _by_shape(text: str) -> Iterator[Credential]:
-    lower = ascii_lower(text)
-    for shape in dict.fromkeys(shape for clue, shape in _clues() if clue in lower):
+    clues, shapes = _clues()
+    for shape in dict.fromkeys(compress(shapes, map(ascii_lower(text).__contains__, clues))):
         for match in re.finditer(shape.pattern, text, re.ASCII):
             start, end = match.span(match.lastindex or 0)
             secret = text[start:end]

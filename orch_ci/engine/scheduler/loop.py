@@ -34,6 +34,7 @@ from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.log_merge import rerun_after_conflict, shared_files
 from orch_ci.engine.tasks.results import StageOutput
 from orch_ci.engine.tasks.skip_reason import SkipReason
+from orch_ci.engine.tasks.states import DONE
 from orch_ci.engine.tasks.task import Event, Task
 from orch_ci.engine.tool_output.runner_output import reports_no_tests
 from orch_ci.git.commits import scratch_commit
@@ -101,12 +102,13 @@ class Scheduler(Struct, dict=True):
 
     def _candidates(self) -> Iterator[Stage]:
         """Yield the unfinished stages that might be ready. This rough filter keeps a long pipeline fast."""
+        runs = self.task.stages
         for stage in self.graph.pipeline.in_order:
-            runs = self.journal.task.stages
             state = runs[stage.id].state
-            is_held = state == "pending" and stage.needs and not runs[stage.needs[-1]].is_done
-            if state not in ("success", "skipped") and not is_held:
-                yield stage
+            if state in DONE or (state == "pending" and stage.needs and runs[stage.needs[-1]].state not in DONE):
+                continue
+            yield stage
+            runs = self.task.stages  # It may have been skipped, which frees those that follow.
 
     def _retrying(self) -> list[str]:
         return list(filter(self.scope.runs, self.task.stages_in("retrying")))

@@ -48,9 +48,8 @@ class Transitions:
         if event.units or event.reroute:
             self._listener.graph_changed(self._journal.result())
         output = self._journal.stored_output(name) if event.state == "success" else StageOutput()
-        for stage in task.outline:
-            if stage.id == name:
-                self._listener.stage_changed(describe_stage(task, stage, output, ""))
+        if stage := next((each for each in task.outline if each.id == name), None):
+            self._listener.stage_changed(describe_stage(task, stage, output, ""))
 
     def reopen(self, pipeline: Pipeline, own_stages: Container[str]) -> None:
         """Reopen the stages of a failed task, and those of ``own_stages`` whose runner was cut off."""

@@ -164,10 +164,9 @@ class Journal:
 
     def outputs_of(self, stage: str) -> dict[str, Any]:
         """Return a successful stage's outputs for later stages, unmasked as far as this machine has them."""
-        if self.task.stages[stage].state != "success":
-            return {}
-        stored = self.stored_output(stage).outputs
-        return self._unmasked.restore(stage, stored) if self.task.stages[stage].masked else stored
+        run = self.task.stages[stage]
+        stored = self.stored_output(stage).outputs if run.state == "success" else {}
+        return self._unmasked.restore(stage, stored) if stored and run.masked else stored
 
     def lost_outputs(self, stage: str) -> list[str]:
         """Return the names of a successful stage's outputs that this process has only in their masked form."""

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
-from itertools import repeat
 from typing import Any
 
 import yaml
@@ -102,11 +101,11 @@ def _page(template: str, front_matter: dict[str, Any], context: dict[str, Any]) 
 
 
 def _yaml_entry(key: str, value: Any) -> str:
-    if isinstance(value, list | tuple) and all(map(isinstance, value, repeat(str))):
-        return f"{key}: [{', '.join(map(_item, value))}]\n"
-    if isinstance(value, list | tuple):
+    if not isinstance(value, list | tuple):
+        return _scalar_entry(key, value)
+    if value and not isinstance(value[0], str):
         return _dump({key: list(value)}, None)
-    return _scalar_entry(key, value)
+    return f"{key}: [{', '.join(map(_item, value))}]\n"
 
 
 @lru_cache(maxsize=100, typed=True)

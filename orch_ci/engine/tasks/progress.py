@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from orch_ci.engine.tasks.task import Task
-from orch_ci.engine.tasks.unit_id import UnitId
+from orch_ci.engine.tasks.unit_id import SEPARATOR, UnitId
 
 
 class Progress(NamedTuple):
@@ -16,7 +16,7 @@ class Progress(NamedTuple):
 def progress_of(task: Task) -> Progress:
     completed, skipped, remaining = [], [], []
     for name, run in task.stages.items():
-        if UnitId.parse(name).parts:
+        if SEPARATOR in name:
             continue
         if run.state == "success":
             completed.append(name)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from orch_ci.engine.tasks.definition import Definition, Reroute, StageOutline, Unit
 from orch_ci.engine.tasks.skip_reason import Scrutiny, SkipReason
-from orch_ci.engine.tasks.states import FINAL_STATES, TRANSITIONS, IllegalTransitionError, StageState, TaskState
+from orch_ci.engine.tasks.states import DONE, FINAL_STATES, TRANSITIONS, IllegalTransitionError, StageState, TaskState
 from orch_ci.engine.tasks.unit_id import ONBOARDING, UnitId
 from orch_ci.outcomes import ErrorKind, Finding, Judgement, Share, Usage
 from orch_ci.values import replace
@@ -79,7 +79,7 @@ class StageRun(Struct, frozen=True):
 
     @property
     def is_done(self) -> bool:
-        return self.state in ("success", "skipped")
+        return self.state in DONE
 
     @property
     def masked(self) -> tuple[str, ...]:

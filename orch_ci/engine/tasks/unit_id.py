@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+SEPARATOR = "#"
 # The last part of the id of a stage that orch-ci adds to another.
 TRIAL, TEAM_REVIEW, ONBOARDING = "tests", "review", "onboarding"
 
@@ -12,13 +13,13 @@ class UnitId(NamedTuple):
     parts: tuple[str, ...] = ()
 
     @staticmethod
-    @lru_cache(maxsize=10_000)  # Every id of a task is parsed at each of its transitions.
+    @lru_cache(maxsize=10_000)
     def parse(text: str) -> "UnitId":
-        base, *parts = text.split("#")
+        base, *parts = text.split(SEPARATOR)
         return UnitId(base, tuple(parts))
 
     def __str__(self) -> str:
-        return "#".join([self.base, *self.parts])
+        return SEPARATOR.join([self.base, *self.parts])
 
     @property
     def name(self) -> str:
