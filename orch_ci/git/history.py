@@ -37,7 +37,7 @@ def find_commit(repository: Repository, revision: str) -> str:
 
 def is_single_branch(repository: Repository) -> bool:
     """Say whether git fetch brings this clone only the branches that its settings name."""
-    fetched = [each.value for each in repository.settings if each.name == f"remote.{main_remote(repository)}.fetch"]
+    fetched = repository.values_of(f"remote.{main_remote(repository)}.fetch")
     return bool(fetched) and not any("*" in refspec for refspec in fetched)
 
 

@@ -67,10 +67,9 @@ class ObjectDatabase:
         name = self._id_of(stored)
         file = self._file(name)
         # One that is there may be the user's, and is never written over. Touching it keeps it from git gc.
-        if os.access(file, os.F_OK):
-            with suppress(OSError):
-                os.utime(file)
-                return name
+        with suppress(OSError):
+            os.utime(file)
+            return name
         draft, descriptor = self._draft(name)
         try:
             _write_and_close(descriptor, _in_zlib_format(stored))

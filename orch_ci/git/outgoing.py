@@ -56,7 +56,7 @@ def _refspecs(repository: Repository, remote: str, arguments: Sequence[str]) -> 
         if word and not word.startswith("-") and before not in _TAKE_A_VALUE
     ]
     refspecs = words[1:] + [refs for flag, refs in _REFS_BY_FLAG.items() if flag in arguments]
-    refspecs = refspecs or [each.value for each in repository.settings if each.name == f"remote.{remote}.push"]
+    refspecs = refspecs or repository.values_of(f"remote.{remote}.push")
     is_matching = not refspecs and repository.ask("config", "push.default") == "matching"
     if is_matching or ":" in refspecs or "+:" in refspecs:  # The branches that both sides have.
         theirs = _names(repository, "for-each-ref", "--format=%(refname:lstrip=3)", f"refs/remotes/{remote}")

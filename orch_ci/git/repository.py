@@ -157,7 +157,7 @@ class Repository(Struct, frozen=True, dict=True):
             return None
 
     def rows(self, *args: str) -> list[str]:
-        """Return the lines of git's output. Text would also split at white space that a branch's name may hold."""
+        """Return the lines of git's output. ``str.splitlines`` would also break inside some branches' names."""
         return [row.decode(errors="replace") for row in self.git(*args).splitlines()]
 
     def lines(self, *args: str, stdin: bytes = b"") -> Iterator[bytes]:
@@ -250,6 +250,10 @@ class Repository(Struct, frozen=True, dict=True):
             name, has_value, value = setting.partition("\n")
             settings.append(GitSetting(scope, origin, name, value if has_value else "true"))
         return settings
+
+    def values_of(self, setting: str) -> list[str]:
+        """Return every value of a setting that may be given several times, such as ``remote.origin.fetch``."""
+        return [each.value for each in self.settings if each.name == setting]
 
     @property
     def remotes(self) -> dict[str, str]:

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from orch_ci.config.files import SourceFile
+from orch_ci.config.files import SourceFile, prefix_of
 from orch_ci.config.globs import Globs
 from orch_ci.config.loading import read_configuration
 from orch_ci.config.models.settings import Settings
@@ -53,7 +53,7 @@ def _committed_settings(project: Project, base: str, head: str) -> list[Settings
     repository = project.repository
     if not project.folder.is_relative_to(repository.root):
         return []
-    folder = "".join(f"{part}/" for part in project.folder.relative_to(repository.root).parts)
+    folder = prefix_of(repository, project.folder)
     before, after = (_settings_file(repository, commit, folder) for commit in (base, head))
     # A file that git has never seen is no part of the change, and is its owner's business.
     if not (before or after) or (base == repository.empty_tree and not project.trusted):

@@ -34,7 +34,7 @@ from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.log_merge import rerun_after_conflict, shared_files
 from orch_ci.engine.tasks.results import StageOutput
 from orch_ci.engine.tasks.skip_reason import SkipReason
-from orch_ci.engine.tasks.states import DONE
+from orch_ci.engine.tasks.states import DONE_STATES
 from orch_ci.engine.tasks.task import Event, Task
 from orch_ci.engine.tool_output.runner_output import reports_no_tests
 from orch_ci.git.commits import scratch_commit
@@ -105,7 +105,9 @@ class Scheduler(Struct, dict=True):
         runs = self.task.stages
         for stage in self.graph.pipeline.in_order:
             state = runs[stage.id].state
-            if state in DONE or (state == "pending" and stage.needs and runs[stage.needs[-1]].state not in DONE):
+            if state in DONE_STATES:
+                continue
+            if state == "pending" and stage.needs and runs[stage.needs[-1]].state not in DONE_STATES:
                 continue
             yield stage
             runs = self.task.stages  # It may have been skipped, which frees those that follow.

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from orch_ci.engine.graph.stage_graph import StageGraph
 from orch_ci.engine.scheduler.failure_policy import cannot_succeed
-from orch_ci.engine.tasks.states import DONE
+from orch_ci.engine.tasks.states import DONE_STATES
 from orch_ci.engine.tasks.task import Task
 from orch_ci.engine.tasks.unit_id import UnitId
 from orch_ci.errors import InvalidInputError
@@ -31,7 +31,8 @@ def is_ready(name: str, task: Task, graph: StageGraph) -> bool:
     return (
         stages[name].state == "pending"
         and all(stages[need].is_done for need in graph.pipeline.by_id[name].needs)
-        and all(stages[each].state in DONE for each in graph.pipeline.ancestors[name])  # One may be running again.
+        # An earlier one may be running again.
+        and all(stages[each].state in DONE_STATES for each in graph.pipeline.ancestors[name])
         and all(stages[each].is_done or cannot_succeed(each, task, graph) for each in (unit.after if unit else ()))
     )
 

@@ -47,7 +47,7 @@ TRANSITIONS: Mapping[Literal["task", "stage"], Mapping[str, tuple[str, ...]]] = 
     },
 }
 FINAL_STATES = tuple(state for state, following in TRANSITIONS["task"].items() if not following)
-DONE = ("success", "skipped")  # A stage in one of these holds up no other.
+DONE_STATES = ("success", "skipped")  # A stage in one of these holds up no other.
 RETRIABLE_STATES = ("dead_letter", "failed", "cancelled")
 
 

@@ -8,7 +8,14 @@ from msgspec import Struct
 
 from orch_ci.engine.tasks.definition import Definition, Reroute, StageOutline, Unit
 from orch_ci.engine.tasks.skip_reason import Scrutiny, SkipReason
-from orch_ci.engine.tasks.states import DONE, FINAL_STATES, TRANSITIONS, IllegalTransitionError, StageState, TaskState
+from orch_ci.engine.tasks.states import (
+    DONE_STATES,
+    FINAL_STATES,
+    TRANSITIONS,
+    IllegalTransitionError,
+    StageState,
+    TaskState,
+)
 from orch_ci.engine.tasks.unit_id import ONBOARDING, UnitId
 from orch_ci.outcomes import ErrorKind, Finding, Judgement, Share, Usage
 from orch_ci.values import replace
@@ -79,7 +86,7 @@ class StageRun(Struct, frozen=True):
 
     @property
     def is_done(self) -> bool:
-        return self.state in DONE
+        return self.state in DONE_STATES
 
     @property
     def masked(self) -> tuple[str, ...]:
