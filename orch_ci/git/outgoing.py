@@ -69,6 +69,15 @@ def _names(repository: Repository, *args: str) -> list[str]:
     return list(map(os.fsdecode, repository.git(*args).splitlines()))
 
 
+def tag_messages(repository: Repository, push: Push) -> dict[str, str]:
+    """Return the message of each annotated tag that the push sends, by its id. A tag can name another tag."""
+    messages, name = {}, push.local
+    while (found := repository.objects.read(name)) and found.kind == "tag":
+        headers, _, messages[found.id] = found.content.decode(errors="replace").partition("\n\n")
+        name = headers.partition("\n")[0].removeprefix("object ")
+    return messages
+
+
 def outgoing_change(repository: Repository, push: Push, remote: str) -> tuple[Change, set[str]] | None:
     """Return the change that the remote lacks, and the paths that its commits touch, less what merges bring in.
 

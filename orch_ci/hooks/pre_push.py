@@ -11,7 +11,7 @@ from orch_ci.engine.checks.secrets import find_secrets_in_message
 from orch_ci.engine.project import Project
 from orch_ci.engine.tasks.finding_ids import with_ids
 from orch_ci.git.change import Change
-from orch_ci.git.outgoing import Push, outgoing_change, pushes_on_command_line, read_pushes
+from orch_ci.git.outgoing import Push, outgoing_change, pushes_on_command_line, read_pushes, tag_messages
 from orch_ci.outcomes import Finding
 from orch_ci.store.layout import BRANCH
 from orch_ci.values import replace
@@ -38,7 +38,7 @@ def check_push(project: Project, remote: str | None, given: bytes) -> Checked:
             change, paths = outgoing
             commits |= {*(commit.sha for commit in change.commits), str(change.head)}
             findings |= _findings(project, change, paths)
-        findings |= _findings_in_tag(project, push)
+        findings |= _findings_in_tags(project, push)
     failed = (each.rule for each, fails in findings.items() if fails)
     return Checked(len(commits), tuple(with_ids(findings)), tuple(dict.fromkeys(failed)))
 
@@ -71,14 +71,17 @@ def _findings(project: Project, change: Change, own_paths: set[str]) -> dict[Fin
     return findings
 
 
-def _findings_in_tag(project: Project, push: Push) -> dict[Finding, bool]:
-    """Search an annotated tag's message for secrets. The tag may be new, though its commit is not."""
-    tag, head = project.repository.objects.read(push.local), project.repository.resolve(push.local)
-    if not (tag and tag.kind == "tag" and head):
+def _findings_in_tags(project: Project, push: Push) -> dict[Finding, bool]:
+    """Search annotated tags' messages for secrets. A tag may be new, though its commit is not."""
+    repository = project.repository
+    if not (messages := tag_messages(repository, push)):
         return {}
+    head = repository.resolve(push.local) or repository.head_or_empty_tree()  # A tag can name a blob.
     check_input = CheckInput(project, Change(head, head, (), ()), head, "secrets")
     if check_input.rules.level("secrets") == "ignore":
         return {}
-    message = tag.content.decode(errors="replace").partition("\n\n")[2]
-    found = find_secrets_in_message(check_input, f"the tag {tag.id[:7]}", message)
-    return {each: check_input.rules.fails(each) for each in found}
+    return {
+        finding: check_input.rules.fails(finding)
+        for tag, message in messages.items()
+        for finding in find_secrets_in_message(check_input, f"the tag {tag[:7]}", message)
+    }

@@ -57,6 +57,10 @@ def test_a_secret_in_a_tags_message_stops_the_push(shop):
     shop.git("tag", "--annotate", "-m", f"Built with {GITHUB_TOKEN}", "v2")
     assert push(shop, "v1") == ""
     assert "In the message of the tag" in push(shop, "v2", refused=True)
+    shop.git("tag", "--annotate", "-m", "Harmless", "of-a-tag", "v2")
+    assert "In the message of the tag" in push(shop, "of-a-tag", refused=True)
+    shop.git("tag", "--annotate", "-m", f"Built with {GITHUB_TOKEN}", "of-a-file", "HEAD:README.md")
+    assert "In the message of the tag" in push(shop, "of-a-file", refused=True)
 
 
 def test_input_that_cannot_be_read_stops_the_push(shop):
