@@ -45,10 +45,14 @@ class Deadline(Struct, frozen=True):
     started: float
     stop: threading.Event
 
+    @property
+    def has_passed(self) -> bool:
+        return self.stop.is_set() or time.monotonic() - self.started > self.seconds
+
     def check(self) -> None:
         if self.stop.is_set():
             raise StoppedError
-        if time.monotonic() - self.started > self.seconds:
+        if self.has_passed:
             raise StageError("timeout", f"ran past its limit of {self.seconds:g} s; see timeout_minutes")
 
 

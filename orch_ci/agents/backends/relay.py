@@ -14,6 +14,7 @@ import urllib.request
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 
+import anyio
 import httpx
 from aiohttp import web
 from anyio.from_thread import start_blocking_portal
@@ -98,6 +99,10 @@ class Relay:
         if not (_ASKS_A_MODEL.fullmatch(path) or _ONLY_COUNTS.fullmatch(path)):
             return _error(404, f"only requests for a model's reply are passed on, and {path} is none")
         exchange = Exchange(path, await request.read())
+        if self._call.deadline.has_passed:
+            # A program that is being ended may see its command die, and ask what to do next. That would be paid for.
+            # An error in reply could end the program first, and pass for its own failure.
+            await anyio.sleep_forever()
         if _ONLY_COUNTS.fullmatch(path):  # That is free.
             return await self._forward(request, exchange)
         self.was_asked = True

@@ -205,13 +205,12 @@ def test_a_stopped_run_leaves_no_command_behind_and_is_counted(repo, program):
     command = ["sleep", f"200.{os.getpid()}"]
     repo.pipeline(IMPLEMENT)
     with offline(repo) as (inside, model):
-        # A program may see its command end, and ask once more before it is ended itself. That gets no answer.
-        model.script = lambda _: [Shell(" ".join(command)), Refuse(400, "Too late")]
+        model.script = lambda _: [Shell(" ".join(command)), answer(summary="Waited.")]
         with inside.start("run", "Wait", "--pipeline", "own", "--backend", program, env=KEYS) as process:
             wait_for(sleepers, 120)
             process.terminate()
             process.communicate()
-    assert (process.returncode, sleepers()) == (143, [])
+    assert (process.returncode, sleepers(), len(model.requests)) == (143, [], 1)
     (task,) = repo.json("status")["tasks"]
     repo.cli("cancel", task["task_id"])
     usage = repo.json("show", task["task_id"])["usage"]

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler
 
@@ -13,6 +14,7 @@ from orch_ci.agents.backends.meter import Exchange
 from orch_ci.agents.backends.relay import Relay
 from orch_ci.agents.prices import Tokens, cost_of
 from orch_ci.config.models.settings import BackendSettings, Prices
+from orch_ci.system.process import Deadline
 from tests.support.network import serving
 from tests.support.repo import wait_for
 
@@ -154,6 +156,16 @@ def test_no_request_passes_once_the_share_is_spent(vendor, relayed, model, share
         assert [client.post("/v1/messages").status_code for _ in range(4)] == [200, 200, 402, 402]
     assert (len(vendor.requests), relay.meter.usage.input_tokens) == (2, 2000)
     assert advice in str(relay.over_budget.error("claude", ""))
+
+
+@pytest.mark.parametrize("ending", ["stopped", "timed out"])
+def test_no_request_passes_while_the_program_is_being_ended(vendor, relayed, ending):
+    deadline = Deadline(0 if ending == "timed out" else 60, time.monotonic(), threading.Event())
+    if ending == "stopped":
+        deadline.stop.set()
+    with relayed(deadline=deadline) as (relay, client), pytest.raises(httpx.ReadTimeout):
+        client.post("/v1/messages", content=b" " * 4000, timeout=httpx.Timeout(30, read=0.3))
+    assert (vendor.requests, relay.meter.usage.input_tokens) == ([], 0)
 
 
 ANTHROPIC = {"input_tokens": 100, "cache_read_input_tokens": 600, "cache_creation_input_tokens": 300}
