@@ -56,7 +56,7 @@ class Scheduler(Struct, dict=True):
     worktrees: Worktrees
     pool: WorkerPool
     budget: TaskBudget
-    _reopened: bool = False  # A stage that ``_advance`` has already passed is to run again.
+    _needs_another_pass: bool = False  # A stage that ``_advance`` has already passed may be ready now.
     _retry_at: dict[str, float] = {}
     _renewed: float = field(default_factory=time.monotonic)
     _fetched: float = field(default_factory=time.monotonic)
@@ -91,8 +91,8 @@ class Scheduler(Struct, dict=True):
         """Go through the graph in order: handle failures, record skips, and return the attempts to start."""
         starting: list[Attempt] = []
         graph = None
-        while graph is not self.graph or self._reopened:  # Expanding a stage into units changes the graph.
-            graph, self._reopened = self.graph, False
+        while graph is not self.graph or self._needs_another_pass:  # Expanding a stage into units changes the graph.
+            graph, self._needs_another_pass = self.graph, False
             for stage in self._candidates():
                 if len(starting) < self.pool.free_slots and self._may_begin(stage) and (attempt := self._begin(stage)):
                     starting.append(attempt)
@@ -128,21 +128,20 @@ class Scheduler(Struct, dict=True):
         """Mark the stage as running and return its attempt, or return None if it does not run here and now."""
         if recovery := recovery_events(stage, self.journal, self.graph):
             if self.scope.whole:
-                self.transitions.move(*recovery)
-                self._reopened = True
+                self._run_again(recovery)
             return None
         project, graph, context = self.project, self.graph, self.context_builder.context(stage)
         if event := self._event_instead_of_running(stage, context):
             if not event.units:
                 self.journal.add_output(stage.id, output_of(event), "", failed=False)
             self.transitions.move(event)
+            self._needs_another_pass = True
             return None
         if not self.scope.runs(stage.id) or not self.approvals.stage_may_start(stage):
             return None
         if self.scope.whole and (rebuild := rebuild_events(stage, self.task, graph, self.worktrees.stages_run_here)):
-            self.transitions.move(*rebuild)
+            self._run_again(rebuild)
             self.worktrees.stages_run_here.update(event.stage or "" for event in rebuild)  # Once, whatever comes of it.
-            self._reopened = True
             return None
         calls_agent = self._calls_agent(stage, context)
         share = self._share_for(stage) if calls_agent else None
@@ -170,6 +169,16 @@ class Scheduler(Struct, dict=True):
             share,
             memory,
         )
+
+    def _run_again(self, events: list[Event]) -> None:
+        """Reopen earlier stages. A later one that awaits its retry must now wait for them."""
+        self.transitions.move(*events)
+        later = self.graph.pipeline.descendants([event.stage or "" for event in events])
+        for name in filter(later.__contains__, self._retrying()):
+            self.transitions.move(
+                Event(stage=name, state="pending", cause="a stage before it runs again", reset="rerun")
+            )
+        self._needs_another_pass = True
 
     def _calls_agent(self, stage: Stage, context: StageContext) -> bool:
         """Say whether the stage will cost a call. A review of a diff that has already passed does not."""

@@ -9,7 +9,7 @@ from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.leases import this_runner
 from orch_ci.engine.tasks.results import StageOutput, describe_stage, warnings
 from orch_ci.engine.tasks.skip_reason import Scrutiny
-from orch_ci.engine.tasks.states import TaskState
+from orch_ci.engine.tasks.states import DONE_STATES, TaskState
 from orch_ci.engine.tasks.task import Event
 from orch_ci.values import replace
 from orch_ci.wording import count, series
@@ -40,7 +40,7 @@ class Transitions:
             self._ensure_running(f"{name} is {event.state}")
         self._journal.add(event)
         task = self._journal.task
-        if event.state in ("success", "skipped") and not task.stages_in("running", "retrying", "failed"):
+        if event.state in DONE_STATES and not task.stages_in("running", "retrying", "failed"):
             self._move_task("stage_done", f"{name} is done")
         elif event.state == "retrying" and task.state == "running" and not task.stages_in("running"):
             self._move_task("failed", f"{name} failed")
@@ -74,6 +74,7 @@ class Transitions:
         task = self._journal.task
         runs, warned = task.stages.items(), warnings(task)
         causes = [f"{name}: {run.last.cause}" for name, run in runs if run.state == "failed" and run.last]
+        causes = causes or [f"{name} did not run" for name, run in runs if not run.is_done]
         doubts = [*warned, "not tested"] if left_out else warned
         if causes or (doubts and task.definition.options.strict):
             self._fail_task("; ".join(causes) or f"{doubts[0]} (under --strict)", rollback, undone, left_out)

@@ -10,15 +10,13 @@ from orch_ci.git.repository import Repository
 from orch_ci.values import replace
 from orch_ci.wording import series
 
-_IN_PROGRESS = ("routed", "running", "stage_done", "retrying")
-
 
 def merge_logs(repository: Repository, base: Task, other: Task) -> Task | None:
     """Return ``base`` with the stage events that only ``other`` has, or None if the two conflict."""
     missing = _missing_events(base, other)
-    if missing is None or other.state not in _IN_PROGRESS or base.log[:1] != other.log[:1]:
+    if missing is None or not other.is_in_progress or base.log[:1] != other.log[:1]:
         return None
-    if missing and base.state not in (*_IN_PROGRESS, "waiting"):
+    if missing and not (base.is_in_progress or base.state == "waiting"):
         return None
     try:
         for event in missing:

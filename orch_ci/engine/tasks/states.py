@@ -40,7 +40,7 @@ TRANSITIONS: Mapping[Literal["task", "stage"], Mapping[str, tuple[str, ...]]] = 
         "waiting": ("pending", "cancelled"),
         "running": ("success", "failed", "skipped", "pending", "cancelled"),
         "failed": ("retrying", "pending", "skipped"),
-        "retrying": ("running", "failed", "cancelled"),
+        "retrying": ("running", "failed", "skipped", "pending", "cancelled"),
         "success": ("pending",),
         "skipped": ("pending",),
         "cancelled": (),

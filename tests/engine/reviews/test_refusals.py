@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.forge import Origin
-from tests.support.repo import stage
+from tests.support.repo import stage, states, wait_for
 
 ISSUE = {"file": "src/app.py", "line": 1, "description": "The old token stays valid."}
 REFUSAL = {"approved": False, "score": 3, "blocking_issues": [ISSUE]}
@@ -94,3 +94,23 @@ def test_a_panel_is_not_asked_again(repo, reply):
     again = repo.run_own(exits=1)
     assert (messages(again), stage(again, "panel#cto")["skip_reason"]) == (messages(first), "already_refused")
     assert repo.noted("calls") == ["ciso", "cto"]
+
+
+def test_a_reviewer_who_waits_for_a_lint_that_is_skipped_still_reviews(repo):
+    review = {"id": "review", "agent": "senior-dev", "inputs": ["code_changes"]}
+    repo.pipeline(review, {"id": "lint", "check": "lint", "needs": []})
+    refuses_once(repo)
+    edit(repo, "fix: a")
+    assert states(repo.run_own(exits=1)) == {"review": "failed", "lint": "skipped"}
+
+
+def test_a_panel_that_awaits_a_retry_is_not_asked_once_the_diff_is_refused(repo):
+    repo.pipeline(PANEL | {"retry": {"initial_delay_seconds": 60}})
+    backends = {"busy": ["sh", "-c", "exit 75"], "strict": ["echo", json.dumps(REFUSAL)]}
+    repo.configure(backends={name: {"command": command} for name, command in backends.items()})
+    with repo.start("run", "--pipeline", "own", "--backend", "busy") as process:
+        wait_for(lambda: [each["state"] for each in repo.json("status")["tasks"]] == ["retrying"])
+        process.terminate()
+    repo.run_own("--backend", "strict", exits=1)
+    task = repo.run_own("--backend", "busy", exits=1)
+    assert stage(task, "panel")["summary"].startswith("the same diff was refused")

@@ -79,3 +79,16 @@ def test_a_worktree_in_which_nothing_was_built_is_not_kept(repo):
     )
     repo.run_own("--commit", "HEAD~1", exits=3)
     assert scratch() == []
+
+
+@pytest.mark.parametrize(("rebuild", "exits"), [("sleep 0.3", 0), ("false", 1)])
+def test_a_retry_waits_for_the_build_that_it_has_lost(repo, rebuild, exits):
+    build = BUILD | {"run": f"[ ! -f $NOTES/again ] || {rebuild} || exit; {BUILD['run']}"}
+    busy = {"run": "cat out/bin && [ -f $NOTES/again ] || exit 75", "retry": {"initial_delay_seconds": 60}}
+    repo.pipeline(build, *({"id": name, "needs": ["build"], **busy} for name in ("ship", "pack")))
+    with repo.start("run", "--pipeline", "own") as process:
+        wait_for(lambda: [each["state"] for each in repo.json("status")["tasks"]] == ["retrying"])
+        process.terminate()
+    shutil.rmtree(scratch()[0])
+    (repo.notes / "again").touch()
+    assert stage(repo.run_own(exits=exits), "pack")["state"] == ("pending" if exits else "success")
