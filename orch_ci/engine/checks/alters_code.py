@@ -1,6 +1,9 @@
 """The test of whether a change alters code, or only comments and layout."""
 
+import io
 import re
+import tokenize
+from contextlib import suppress
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -33,8 +36,21 @@ def alters_code(repository: Repository, file: TouchedFile, *, prose: bool = Fals
     ]
     if max(map(len, versions)) > _MAX_BYTES:
         return None
-    before, after = (_code(lexer(), version.decode(errors="replace"), prose) for version in versions)
-    return before != after
+    before, after = (version.decode(errors="replace") for version in versions)
+    if lexer.name == "Python" and _nesting(before) != _nesting(after):
+        return True
+    return _code(lexer(), before, prose) != _code(lexer(), after, prose)
+
+
+def _nesting(python: str) -> list[int]:
+    """Return how many blocks each name is inside, since Python's indentation is more than layout."""
+    depth, depths = 0, []
+    with suppress(tokenize.TokenError, SyntaxError):
+        for token in tokenize.generate_tokens(io.StringIO(python, newline=None).readline):
+            depth += (token.type == tokenize.INDENT) - (token.type == tokenize.DEDENT)
+            if token.type == tokenize.NAME:
+                depths.append(depth)
+    return depths
 
 
 def _code(lexer: "Lexer", source: str, prose: bool) -> str:
@@ -44,5 +60,6 @@ def _code(lexer: "Lexer", source: str, prose: bool) -> str:
             text = "".join(value for _, value in tokens)
             pieces.append(text if prose or not re.search(r"\s", text) else "")
         else:
-            pieces += [value for kind, value in tokens if not is_token_subtype(kind, Comment) or kind in _DIRECTIVES]
-    return re.sub(r"[\s,;]+", "", "".join(pieces))
+            code = (value for kind, value in tokens if not is_token_subtype(kind, Comment) or kind in _DIRECTIVES)
+            pieces.append(re.sub(r"[\s,;]+", "", "".join(code)))
+    return "".join(pieces)

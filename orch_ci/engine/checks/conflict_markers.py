@@ -36,10 +36,12 @@ def find_conflict_markers(check_input: CheckInput) -> Iterator[Finding]:
     if not found:
         return
     sizes = attributes(check_input.project.repository, check_input.head, found, [_SIZE_ATTRIBUTE])
+    blobs = {file.path: file.blob for file in check_input.files}  # Git would not know a name that is not UTF-8.
     for path, possible in found.items():
         own_size = sizes.get((path, _SIZE_ATTRIBUTE))
         if markers := [each for each in possible if each.is_certain or str(each.size) == own_size]:
-            yield from _findings(check_input, path, markers, own_size)
+            content = check_input.project.repository.blob(blobs.get(path, f"{check_input.head}:{path}"))
+            yield from _findings(check_input, path, content, markers, own_size)
 
 
 def _possible_markers(additions: list[Addition]) -> list[_Marker]:
@@ -60,8 +62,9 @@ def _possible_markers(additions: list[Addition]) -> list[_Marker]:
     return markers
 
 
-def _findings(check_input: CheckInput, path: str, markers: list[_Marker], own_size: str | None) -> Iterator[Finding]:
-    content = check_input.project.repository.blob(f"{check_input.head}:{path}")
+def _findings(
+    check_input: CheckInput, path: str, content: bytes, markers: list[_Marker], own_size: str | None
+) -> Iterator[Finding]:
     examples = example_lines(path, content.decode(detect_encoding(content), "replace"))
     for marker in _one_for_each_conflict(markers):
         # A file is given a size of its own in order to tell real conflicts from its examples.

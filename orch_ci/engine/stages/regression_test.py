@@ -34,7 +34,10 @@ _SUPPORT = re.compile(
     r"(^|/)(fixtures?|testdata|data|resources|support|helpers?|utils|common|__snapshots__|__mocks__)/"
     r"|(^|/)(conftest|__init__|helpers?|utils?|mod|setup)\.\w+$"
 )
-_SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|scala|groovy|rb|php|cs|c|cc|cpp|swift|dart|exs|lua|sh|bats|t)$")
+_SOURCE = re.compile(
+    r"\.(py|[cm]?[jt]sx?|go|rs|zig|nim|java|kt|scala|groovy|clj[cs]?|rb|php|cs|fs|vb|c|cc|cpp|cxx|m|swift|dart"
+    r"|exs|erl|hs|ml|jl|[rR]|lua|el|sh|bash|bats|ps1|t)$"
+)
 _TEST_CODE = re.compile(r"(?i:test|assert|expect|should|require\.)|\b(it|describe|t\.\w+)\(")
 _BROKEN_CODE = "}}} orch-ci broke this file on purpose {{{\n"
 _MOST_RUNS = 12  # More files than this are run together.

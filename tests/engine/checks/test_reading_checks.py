@@ -179,6 +179,8 @@ def test_a_protected_path_is_flagged(repo, check):
     [
         ("docs: typo", {"cart.py": FUNCTION.replace("+ 1", "+ 2")}, True),
         ("docs: typo", {"cart.py": FUNCTION.replace("Sum it", "Add it\n    up").replace("one more", "more")}, False),
+        ("docs: layout", {"cart.py": FUNCTION.replace("    ", "\t").replace("a + 1", "a+1")}, False),
+        ("docs: layout", {"cart.py": FUNCTION.replace("    return", "return")}, True),
         ("docs: example", {"examples/demo.py": FUNCTION, "mkdocs.yml": "a: b"}, False),
         ("test: more", {"cart.py": FUNCTION.replace("+ 1", "+ 2")}, True),
         ("test: more", {"cart.py": FUNCTION.replace("+ 1", "+ 2"), "tests/test_cart.py": "x"}, False),
@@ -191,3 +193,8 @@ def test_a_protected_path_is_flagged(repo, check):
 def test_declared_type(repo, check, message, files, contradicted):
     repo.commit("Add", {"cart.py": FUNCTION})
     assert check("declared-type", files, message) == ("success", [("cart.py", None)] if contradicted else [])
+
+
+def test_a_conflict_is_found_in_a_file_whose_name_is_not_utf_8(repo, check):
+    repo.write({"src/caf\udce9.py": CONFLICT})
+    assert check("conflict-markers", {"src/a.py": ""}) == ("failed", [("src/caf\ufffd.py", 2)])

@@ -146,3 +146,12 @@ def test_a_fix_with_no_declared_type_is_proved_by_the_files_that_failed(repo):
     repo.commit("Discounts", {"cart/sums.py": FIXED, "tests/test_cart.py": HONEST, "tests/test_weak.py": WEAK})
     repo.configure(commands={"test": "python -m pytest -q"})
     assert stage(repo.run(), "regression-test")["summary"] == "1 changed test file fails without the fix"
+
+
+def test_a_space_in_an_expected_text_is_a_changed_test(repo):
+    code = 'def join(words):\n    return ",".join(words)\n'
+    test = 'import cart\ndef test(): assert cart.join("ab") == "a,b"\n'
+    repo.commit("Add", {"cart.py": code, "tests/test_cart.py": test})
+    repo.commit("fix: a space", {"cart.py": code.replace(",", ", "), "tests/test_cart.py": test.replace(",", ", ")})
+    repo.configure(commands={"test": "python -m pytest -q"})
+    assert stage(repo.run(), "regression-test")["outputs"] == {"proved": True}
