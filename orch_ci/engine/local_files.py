@@ -4,11 +4,13 @@ import hashlib
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from urllib.parse import quote
 
+from orch_ci.system.editable_installs import point_at_checkout
 from orch_ci.system.file_trees import remove_tree
 from orch_ci.system.files import SCRATCH_PREFIX, locked, scratch_root, write_whole
 from orch_ci.system.process import end_processes
@@ -56,6 +58,10 @@ class LocalFiles:
 
     def artifacts_of(self, task_id: str, stage: str = "") -> Path:
         return self._folder / "artifacts" / task_id / _file_name(stage)
+
+    def copy_artifacts(self, from_task: str, to_task: str, stage: str) -> None:
+        if (kept := self.artifacts_of(from_task, stage)).is_dir():
+            shutil.copytree(kept, self.artifacts_of(to_task, stage), dirs_exist_ok=True)
 
     @contextmanager
     def runner_lock(
@@ -138,6 +144,7 @@ def _clear_scratch(pointer: Path, folder: Path | None = None, *, keep_marked: bo
     folder = folder or _scratch_folder(pointer)
     if folder:
         end_processes(f"{folder}/")
+        point_at_checkout(folder)
         kept = {mark.stem for mark in folder.glob(f"*{KEPT}")}
         if keep_marked and kept:
             for entry in [each for each in folder.iterdir() if each.name.partition(".")[0] not in kept]:

@@ -13,6 +13,7 @@ from orch_ci.agents.replies import REMARKS
 from orch_ci.agents.review_issues import as_list
 from orch_ci.config.models.pipeline import CODE_CHANGES, Pipeline, Stage
 from orch_ci.engine.budget import subtask_limit
+from orch_ci.engine.graph.build import free_name
 from orch_ci.engine.project import Project
 from orch_ci.engine.scheduler import failure_policy
 from orch_ci.engine.scheduler.listeners import ProgressListener
@@ -37,14 +38,10 @@ def define_parent(workspace: Workspace, host: Project, parts: Mapping[str, tuple
     """Define the parent of ``parts``, which are keyed by repository name. ``host``'s record will hold it."""
     definitions = [definition for _, definition in parts.values()]
     route = parent_route(workspace.home or workspace.directory, {name: each.route for name, (_, each) in parts.items()})
-    subtasks = [
-        Subtask(
-            re.sub(r"[^\w-]+", "-", name).strip("-") or each.id,
-            each.id,
-            os.path.relpath(project.repository.root, host.repository.root),
-        )
-        for name, (project, each) in parts.items()
-    ]
+    subtasks: list[Subtask] = []
+    for name, (project, each) in parts.items():
+        stage = free_name(re.sub(r"[^\w-]+", "-", name).strip("-") or each.id, [taken.stage for taken in subtasks])
+        subtasks.append(Subtask(stage, each.id, os.path.relpath(project.repository.root, host.repository.root)))
     own = next((each for project, each in parts.values() if project.repository.root == host.repository.root), None)
     if own and own.head:
         base, start = own.base, own.head

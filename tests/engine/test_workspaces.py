@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.repo import Repo
+from tests.support.repo import Repo, states
 from tests.support.terminal import at_a_terminal
 
 BOTH = "Fix the total in `api/src/cart.py` and `web/cart.js`"
@@ -150,3 +150,12 @@ def test_a_submodule_whose_commit_moved_is_a_subtask(repo, repos):
 def test_an_empty_git_folder_above_is_no_repository(repo):
     (repo.root.parent / ".git").mkdir()
     assert repo.json("route", "Fix the crash in src/app.py")["target_repo"] == "shop"
+
+
+def test_repositories_with_like_names_each_have_their_stage(folder):
+    for name, test in (("web-app", "false"), ("web.app", "true")):
+        repo = Repo.create(folder.root / name)
+        repo.configure(commands={"test": test})
+        repo.commit("Start", {"a.py": "a = 1\n"})
+        repo.commit("feat: more", {"a.py": "a = 2\n"})
+    assert states(folder.run(exits=1)) == {"web-app": "failed", "web-app-2": "success"}

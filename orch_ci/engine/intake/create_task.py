@@ -30,7 +30,7 @@ from orch_ci.git.commits import index_tree, scratch_commit
 from orch_ci.git.diff import is_past_limit
 from orch_ci.git.patch import diff_id
 from orch_ci.routing.route import Route
-from orch_ci.routing.task_id import make_slug, make_task_id, short_id, slug_of
+from orch_ci.routing.task_id import make_task_id, short_id, slug_of
 from orch_ci.routing.work import Work
 from orch_ci.store.protocol import OvertakenError
 from orch_ci.system.environment import in_ci
@@ -135,9 +135,6 @@ def find_or_record(project: Project, definition: Definition, *, fresh: bool = Fa
     # A CI job that cannot tell its own run from another's must not trust what the record says.
     fresh = fresh or (in_ci() and not workflow_run())
     store, slug = project.store, slug_of(definition.id)
-    title = definition.description.partition("\n")[0]
-    if (masked := project.redactor.masker.mask(title)) != title:
-        slug = make_slug(masked)
     while True:
         ids = (make_task_id(definition.fingerprint, slug, generation) for generation in itertools.count())
         latest, unused = None, next(ids)
@@ -177,6 +174,10 @@ def _reuse_results(old: Journal, new: Journal, project: Project) -> None:
             new.add_output(name, old.stored_output(name), old.log_of(name), failed=False)
             cause = clauses(f"not run again after {short_id(old.task.id)}", result.cause)
             transitions.move(replace(result, cause=cause, seconds=0.0, usage=None, alone=False, judgement=None))
+            project.local.copy_artifacts(old.task.id, new.task.id, name)
+    for event in old.task.log:
+        if event.dismissed:
+            new.add(replace(event, state=new.task.state))
 
 
 def find_or_record_retry(project: Project, retry: Definition) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from orch_ci import __version__
+from orch_ci.engine.graph.build import free_name
 from orch_ci.engine.intake.base_checks import with_base_checks
 from orch_ci.engine.intake.review_depth import with_review_depth
 from orch_ci.engine.project import Project
@@ -24,7 +25,8 @@ from orch_ci.git.selection import Selection, default_change, new_change, select_
 from orch_ci.git.submodules import enclosing_root, moved_submodules, tracks
 from orch_ci.routing.request import Request, looks_like_a_path, marked_words
 from orch_ci.routing.route import Route, RouteDecision, parent_route
-from orch_ci.routing.router import decide
+from orch_ci.routing.router import decision_for
+from orch_ci.routing.selection import select
 from orch_ci.routing.work import Overrides, Work
 from orch_ci.values import replace
 from orch_ci.wording import series
@@ -69,11 +71,11 @@ def route_order(
         for repository, change, range_note in _changes(workspace, order.selection):
             for each, its_change in [(repository, change), *moved_submodules(repository, change)]:
                 works.append(Work(each.root, its_change, None, order.overrides, range_note=range_note))
-    names = [workspace.name_of(work.root) for work in works]
-    return {
-        name if names.count(name) == 1 else f"{name}-{number}": route_work(workspace.project(work.root), work, options)
-        for number, (name, work) in enumerate(zip(names, works, strict=True), 1)
-    }
+    routed: dict[str, RoutedWork] = {}
+    for work in works:
+        name = free_name(workspace.name_of(work.root), routed)
+        routed[name] = route_work(workspace.project(work.root), work, options)
+    return routed
 
 
 def route_work(project: Project, work: Work, options: Options, *context: object) -> RoutedWork:
@@ -86,7 +88,10 @@ def route_work(project: Project, work: Work, options: Options, *context: object)
         work = replace(work, diff=read_diff(project.repository, work.change.base, work.change.head))
     flags = (options.backend, options.fix, options.strict)  # Not the mode: a person may take over from afk.
     fingerprint = work.fingerprint(project.configuration.digest, flags, __version__, workflow_run(), *context)
-    decision = with_base_checks(project, work, decide(work, project.configuration, fingerprint))
+    selection = select(work, project.configuration)
+    # The task's id is made from the title, and an id is never masked.
+    selection = replace(selection, title=project.redactor.masker.mask(selection.title))
+    decision = with_base_checks(project, work, decision_for(selection, fingerprint))
     decision = with_review_depth(project, work, decision)
     route = replace(decision.route, team_path=project.instructions.team_path())
     logging.getLogger(__name__).debug("%s takes %s: %s", route.task_id, route.pipeline, route.routing_reason)

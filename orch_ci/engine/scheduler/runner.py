@@ -1,7 +1,7 @@
 """The runner: it takes a task that no other process is running, and sets up the scheduler for it."""
 
 import time
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import AbstractContextManager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -115,11 +115,8 @@ class Runner(Struct, frozen=True):
                 journal.save()
             journal.shared = bool(scope.unit)
             scratch = project.local.scratch(task.id, _lock_name(scope), lambda: not journal.task.has_ended_or_failed)
-            with (
-                scratch as folder,
-                closing(Worktrees(project, definition, folder, is_agents_code)) as worktrees,
-                WorkerPool(self.jobs) as pool,
-            ):
+            with scratch as folder, WorkerPool(self.jobs) as pool:
+                worktrees = Worktrees(project, definition, folder, is_agents_code)
                 budget = self._budget(project, journal.task, context_builder.graph, scope)
                 Scheduler(
                     project, journal, scope, context_builder, transitions, approvals, worktrees, pool, budget

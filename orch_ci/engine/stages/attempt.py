@@ -258,10 +258,10 @@ class Attempt(Struct, dict=True):
     def set_up(self, copy: PrivateCopy) -> None:
         if not (setup := self.project.settings.commands.setup):
             return
-        if not self.worktrees.site_folders and has_python_project(copy.worktree):
+        if not self.worktrees.knows_site_folders and has_python_project(copy.worktree):
             listing = Capture()
             if not self.shell(LIST_SITE_FOLDERS, copy, log=listing):
-                self.worktrees.site_folders = list(map(Path, listing.text().splitlines()))
+                self.worktrees.note_site_folders(map(Path, listing.text().splitlines()))
         if status := self.shell(setup, copy):
             raise exit_error("commands.setup", status)
 

@@ -7,7 +7,7 @@ ancestors built, and no parallel stage needs those files too. Otherwise that sta
 import os
 import shutil
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
@@ -26,7 +26,7 @@ from orch_ci.errors import UnavailableError
 from orch_ci.git.ci_range import trial_merge
 from orch_ci.git.worktree import Worktree
 from orch_ci.outcomes import StageError
-from orch_ci.system.editable_installs import point_at_checkout
+from orch_ci.system.editable_installs import note_site_folders
 from orch_ci.system.file_trees import remove_tree
 from orch_ci.system.transplant import Transplant
 
@@ -47,11 +47,12 @@ class Worktrees:
         self._idle = list(filter(None, map(self._taken_up, notes)))
         self._built_in = {stage: copy for copy in reversed(self._idle) for stage in copy.built}
         self.stages_run_here = set(self._built_in)  # What any other stage has built is not on this machine.
-        self.site_folders: list[Path] = []  # Those of the active Python, which commands.setup may install into.
+        self.knows_site_folders = False
 
-    def close(self) -> None:
-        """Leave the active Python independent of the copies. Any sooner, a command would get the checkout's code."""
-        point_at_checkout(self.site_folders, self._scratch, self._project.repository.root)
+    def note_site_folders(self, folders: Iterable[Path]) -> None:
+        """Note the active Python's folders. What commands.setup installs there is mended when the copies go."""
+        note_site_folders(folders, self._scratch, self._project.repository.root)
+        self.knows_site_folders = True
 
     def folder(self) -> Path:
         """Return a new folder for one attempt's own files."""

@@ -245,3 +245,15 @@ def test_a_finding_that_was_not_made_again_says_so(repo):
         assert {each["line"] for each in task["findings"] if each["carried"]} == carried
         shown = repo.cli("show", task["task_id"]).stdout
         assert ("stays valid.  (from an earlier review, and not yet" in shown) == bool(carried)
+
+
+def test_a_dismissal_holds_when_its_review_is_reused(repo):
+    start(repo)
+    repo.pipeline(REVIEW, {"id": "audit", "run": "false", "optional": True, "needs": []})
+    replies(repo, issues=[ISSUE])
+    first = repo.run_own()
+    repo.cli("dismiss", first["findings"][0]["id"], "--reason", "It expires in a minute.")
+    second = repo.run_own()
+    assert (second["task_id"] != first["task_id"], repo.noted("calls")) == (True, ["senior-dev"])
+    assert [each["status"] for each in second["findings"]] == ["dismissed"]
+    repo.cli("state", "verify")

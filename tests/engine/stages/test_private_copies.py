@@ -9,7 +9,7 @@ import pytest
 
 from orch_ci.engine.confinement import can_confine
 from tests.support.lfs import track_in_lfs
-from tests.support.repo import Repo, stage
+from tests.support.repo import Repo, stage, wait_for
 
 RENDEZVOUS = "touch $NOTES/$ORCH_STAGE; until [ -f $NOTES/{} ]; do sleep 0.02; done"
 
@@ -174,6 +174,18 @@ def test_a_setup_that_installs_into_the_active_environment_leaves_it_working(rep
     active = {"PATH": f"{venv}/bin:{os.environ['PATH']}", "VIRTUAL_ENV": str(venv)}
     result = judge(repo, "python -I -c 'import shop; print(shop.VALUE)'", exits=status, env=active)
     assert (result["log"], link.read_text()) == ("" if status else "committed", f"{repo.root}/a/b/c\n")
+
+
+def test_the_active_environment_is_mended_after_a_kill(repo, tmp_path):
+    repo.commit("Add a project", {"pyproject.toml": ""})
+    EnvBuilder(symlinks=True).create(venv := tmp_path / "venv")
+    link = next(venv.glob("lib/*/site-packages")) / "shop.pth"
+    repo.configure(commands={"setup": f"echo $PWD > {link}; touch $NOTES/installed; sleep 60", "test": "true"})
+    with repo.start("run", env={"PATH": f"{venv}/bin:{os.environ['PATH']}"}) as process:
+        wait_for((repo.notes / "installed").exists)
+        process.kill()
+    repo.cli("cancel", repo.json("status")["tasks"][0]["task_id"])
+    assert link.read_text() == f"{repo.root}\n"
 
 
 @pytest.mark.parametrize("together", [True, False])
@@ -350,3 +362,11 @@ def test_lfs_files_have_their_content_though_the_checkout_has_pointers(repo, mon
     assert (clone.root / "data.bin").read_text().startswith("version ")
     result = judge(clone, "cat data.bin; git status --short")
     assert (result["log"], result["warning"]) == ("content", None)
+
+
+def test_a_stage_that_is_reused_still_gives_its_artifacts(repo, tmp_path):
+    build = {"id": "build", "run": "echo ran | tee -a $NOTES/ran > out.txt", "artifacts": ["out.txt"]}
+    repo.pipeline(build, {"id": "audit", "run": "false", "optional": True, "needs": []})
+    first, second = repo.run_own(), repo.run_own("--artifacts", tmp_path / "kept")
+    assert first["task_id"] != second["task_id"]
+    assert (repo.noted("ran"), (tmp_path / "kept/out.txt").read_text()) == (["ran"], "ran\n")

@@ -160,3 +160,12 @@ def test_a_newer_or_damaged_task_is_refused_by_name_and_hides_no_other(repo, tmp
     assert "format 99" in repo.error("show", newer, exits=6)
     assert "cannot go from success to running" in repo.error("show", damaged, exits=6)
     assert [each["task_id"] for each in repo.json("status")["tasks"]] == [sound]
+
+
+def test_a_held_secret_stays_out_of_the_id_whichever_commit_names_the_task(repo):
+    repo.git("switch", "--quiet", "--create", "work")
+    repo.commit("chore: first", {"a.py": "a = 1\n"})
+    repo.commit("feat: rotate hunter2xyzzy now", {"a.py": "a = 2\n"})
+    task = repo.run(env={"DB_PASSWORD": "hunter2xyzzy"})
+    assert task["task_id"].endswith("-rotate-now")
+    assert "hunter2xyzzy" not in repo.git("log", "--patch", "orch-ci/state")
