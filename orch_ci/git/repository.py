@@ -28,6 +28,7 @@ _SETTINGS = (
     "core.splitIndex=false",
     "core.untrackedCache=false",
     "core.warnAmbiguousRefs=false",  # Or git tries every name, even an id, as six kinds of reference.
+    "diff.suppressBlankEmpty=false",
     "gc.auto=0",
     "maintenance.auto=false",
     "i18n.logOutputEncoding=UTF-8",
@@ -82,12 +83,12 @@ def run_git(*args: str, cwd: Path, env: Mapping[str, str] | None = None, stdin: 
         stdout, stderr = process.communicate(stdin)
     _log("exited", "with", str(process.returncode))
     if process.returncode:
-        raise GitError(args[0], stderr)
+        raise GitError(_command_in(args), stderr)
     return stdout
 
 
 def _command_in(args: Sequence[str]) -> str:
-    return next(word for word in args if not word.startswith("-") and "=" not in word)
+    return next((word for word in args if not word.startswith("-") and "=" not in word), args[0])
 
 
 def _locate(directory: Path) -> bytes:

@@ -14,7 +14,7 @@ from orch_ci.system.temporary_folders import temporary_folder
 
 COMMIT_LINE = re.compile(rb"[0-9a-f]{40,64}\n")
 HUNK_HEADER = re.compile(rb"@@ -(?P<old>\d+)(?:,(?P<old_count>\d+))? \+(?P<new>\d+)(?:,(?P<new_count>\d+))? @@")
-PLAIN_DIFF = ("--text", "--no-color", "--no-ext-diff", "--no-textconv")
+PLAIN_DIFF = ("--text", "--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
 _BLOBS = re.compile(rb"\nindex (\w+)\.\.(\w+)")
 _NEW_PATH = re.compile(rb"\n(\+\+\+ .*)")
 _SIGNS_OF_ENCODING = (b"\0", b"\xff\xfe", b"\xfe\xff", b"oid sha256:")

@@ -140,15 +140,16 @@ class Classifier:
             leaders.sort(key=self._lead_rank)
         by_only_paths, by_paths = self._by_all_paths(paths)
         evidence = self._with_likely_guess(list(dict.fromkeys(by_only_paths + leaders + by_paths + others + by_bodies)))
-        evidence += self._by_diff(diff, messages)
+        evidence += self._by_diff(diff, paths, messages)
         breaking = any(map(attrgetter("breaking"), messages))
         return Classification(tuple(evidence), self._commit_type(evidence, messages, guesses), breaking, tuple(guesses))
 
-    def _by_diff(self, diff: Diff | None, messages: list[Message]) -> list[Evidence]:
+    def _by_diff(self, diff: Diff | None, paths: Sequence[str], messages: list[Message]) -> list[Evidence]:
         security = self.declared_type("security")
         if not (diff and security):
             return []
         reasons = self._danger.find(diff, [f"{message.subject}\n\n{message.body}" for message in messages])
+        reasons += self._danger.unsearched(diff, paths)
         return [Evidence(security, "diff", str(reasons[0]), reasons=tuple(reasons))] if reasons else []
 
     def _evidence_of_paths(self, paths: tuple[str, ...]) -> tuple[list[Evidence], list[Evidence]]:

@@ -24,8 +24,10 @@ _TAG = r"""(?x)
       | (?P<emoji>:[\w-]+:|[^\w\0-\x7f](?:\u200d.)?)\ufe0f?
     )(?::(?![\w-]+:)|[-,|/\ ])*"""
 _BREAKING = re.compile(r"^BREAKING[ -]CHANGES?\b", re.M)
-# "Merge commit from fork" and "Merge pull request from GHSA-..." are GitHub's private security fixes, not merges.
-_MERGE = re.compile(r"Merge (branch|branches|remote-tracking branch|pull request|tag|commit) (?!from )")
+# Only the forms of git and the forges. "Merge commit from fork" is one of GitHub's private security fixes.
+_MERGE = re.compile(
+    r"""Merge (remote-tracking branch |pull request [#!]?\d|(branch|branches|tag|commit) ['"]|branch \S+ into \S+$)"""
+)
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _CODE_SPAN = re.compile(r"`[^`]*`")
 

@@ -185,7 +185,7 @@ def _by_pipeline(
     types = table.task_types
     namesakes = [name for name in types if name.replace("_", "-") in pipeline]
     for name in [*detected, *namesakes, *types]:
-        if types[name].default_pipeline == pipeline:
+        if name in types and types[name].default_pipeline == pipeline:
             return _by_type(name, configuration)
     agents = _unique(configuration.agents_in(pipeline))
     return replace(classified, pipeline=pipeline, agents=agents or classified.agents)

@@ -132,7 +132,13 @@ def test_a_condition_can_test_risk_and_a_table_s_own_reviewer_stays(repo):
 def test_a_diff_past_the_limit_is_reviewed_even_if_it_starts_with_prose(repo):
     repo.commit("docs: more", {**{f"docs/{number}.md": "word\n" * 150_000 for number in range(3)}, **SMALL})
     route = repo.json("route")
-    assert (route["risk"], route["reviewers"], route["reasons"][0]["rule"]) == (1, ["senior-dev"], "not-read")
+    assert (route["risk"], route["reviewers"]) == (1, ["ciso", "senior-dev"])
+    assert [each["rule"] for each in route["reasons"]] == ["not-searched", "not-read"]
+
+
+def test_code_that_is_read_before_the_limit_needs_no_security_review(repo):
+    repo.commit("fix: more", {**{f"zoo/{number}.csv": "word\n" * 150_000 for number in range(3)}, **SMALL})
+    assert repo.json("route")["reviewers"] == ["senior-dev"]
 
 
 def test_a_fix_blames_the_commits_that_wrote_the_code_that_it_changes(repo):

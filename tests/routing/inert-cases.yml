@@ -188,6 +188,7 @@
 - [dependency, package.json, "{\n\"a\": \"^1.2.3\"\n}\n", "{\n\"a\": \"npm:b@^1.3.0\"\n}\n"]
 - [dependency, package.json, "{\n\"test\": \"a --min=0.5\"\n}\n", "{\n\"test\": \"a --min=0.9\"\n}\n"]
 - [version-bump, pyproject.toml, "version = \"1.0.0\"\na = [\"b>=1.1,<2\"]\n", "version = \"1.0.1\"\na = [\"b>=1.2,<3\"]\n"]
+- [dependency, pyproject.toml, "version = \"1.0.0\"\n", ""]
 - [dependency, pyproject.toml, "slack = 1.5\n", "slack = 9.5\n"]
 - [version-bump, go.mod, "require a.com/b v1.2.3\n", "require a.com/b v1.3.0\n"]
 - [version-bump, go.mod, "require a.com/b v1.2.3 // indirect\n", "require a.com/b v1.3.0 // indirect\n"]

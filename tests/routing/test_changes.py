@@ -2,6 +2,10 @@ import pytest
 
 import orch_ci
 from orch_ci.config.lock_files import lock_files
+from orch_ci.config.validation import valid_configuration
+from orch_ci.git.change import Change, Commit
+from orch_ci.routing.selection import select
+from orch_ci.routing.work import Overrides, Work
 from tests.support.repo import states
 
 CODE = {"src/app.py": "print('changed')\n"}
@@ -181,3 +185,24 @@ def test_a_required_agent_runs_in_one_stage_whatever_the_conditions_say(repo):
 def test_the_default_table_knows_every_lock_file(route):
     names = lock_files().with_plain_versions | lock_files().others
     assert route("Wednesday", dict.fromkeys(names, "1\n")).task_type == "dependencies"
+
+
+@pytest.mark.parametrize(
+    ("subject", "is_merge"),
+    [
+        ("Merge tag escaping to stop an XSS vulnerability", False),
+        ("Merge branch checks to stop an XSS vulnerability", False),
+        ("Merge branch 'stop an XSS vulnerability'", True),
+        ("Merge branch XSS-vulnerability into main", True),
+        ("Merge pull request #7 from shop/XSS-vulnerability", True),
+    ],
+)
+def test_only_a_merges_own_subject_goes_unread(route, subject, is_merge):
+    assert ("security" in route(subject).types) != is_merge
+
+
+def test_a_second_pipeline_can_be_added_to_one_that_no_type_has(repo):
+    repo.pipeline({"id": "a", "run": "true"})
+    commit = Commit("", "pipeline: own", ())
+    work = Work(repo.root, Change("", "", (commit,), ()), None, Overrides(added_pipeline="security-review"))
+    assert select(work, valid_configuration(repo.root, None)).choice.pipeline == "security-review"

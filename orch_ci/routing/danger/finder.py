@@ -11,7 +11,7 @@ from orch_ci.git.diff import Diff, FileDiff
 from orch_ci.routing.danger import features
 from orch_ci.routing.danger.code_edit import CodeEdit, code_edits
 from orch_ci.routing.danger.signs import Sign, reason_for, signs_in
-from orch_ci.routing.path_kinds import CACHED_PATHS, PathKinds
+from orch_ci.routing.path_kinds import CACHED_PATHS, PathKinds, is_program
 from orch_ci.routing.reason import Reason
 
 _MOST_REASONS = 10
@@ -61,6 +61,15 @@ class DangerFinder:
             elif weigh(closes, of_edit) + around_closing > 0:
                 by_weights.append((_weightiest(closes, signs), edit))
         return [reason_for(sign, edit) for sign, edit in (by_rule + by_weights)[:_MOST_REASONS]]
+
+    def unsearched(self, diff: Diff, paths: Sequence[str]) -> list[Reason]:
+        """Return a reason if the diff was cut before the end of its code, since bulk must not hide a hole."""
+        if not diff.is_cut:
+            return []
+        whole = {path for file in diff.files[:-1] for path in (file.path, file.old_path)}
+        code = (path for path in paths if self._kind_of(path) == "code" and is_program(path) and _is_written_code(path))
+        missed = next((path for path in code if path not in whole), None)
+        return [Reason("not-searched", "the diff is too large to search for dangerous edits", missed)] if missed else []
 
 
 @lru_cache(maxsize=CACHED_PATHS)

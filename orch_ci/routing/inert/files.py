@@ -22,7 +22,12 @@ from orch_ci.routing.inert.added_tests import (
 )
 from orch_ci.routing.inert.excerpts import is_same_excerpt
 from orch_ci.routing.inert.syntax import MayAdd, is_same_program, without_layout
-from orch_ci.routing.inert.versions import beyond_a_bump, changes_only_comments, raises_only_pins, raises_only_versions
+from orch_ci.routing.inert.versions import (
+    changes_only_comments,
+    first_line_beyond_a_bump,
+    raises_only_pins,
+    raises_only_versions,
+)
 from orch_ci.routing.path_kinds import CACHED_PATHS, PathKinds, runs
 from orch_ci.routing.reason import Reason
 from orch_ci.wording import count
@@ -177,7 +182,7 @@ def _judge_dependencies(file: FileDiff) -> Reason:
     is_edited = file.status == "M" and file.hunks
     if is_edited and changes_only_comments(file):
         return _inert("comments-or-layout", file)
-    line = beyond_a_bump(file) if is_edited else _first_line(file)
+    line = first_line_beyond_a_bump(file) if is_edited else _first_line(file)
     if line is None:
         return _inert("version-bump", file)
     return Reason("dependency", "does more than raise a version", file.path, line)

@@ -18,13 +18,13 @@ _MOST_VERSION_LINES = 200
 _LONGEST_VERSION_LINE = 300
 
 
-def beyond_a_bump(file: FileDiff) -> int | None:
+def first_line_beyond_a_bump(file: FileDiff) -> int | None:
     """Return the number of the first line that does more than raise a version, or None if there is none."""
     if has_plain_versions(file.path):
         return _beyond_in_lock(file)
     for hunk in file.hunks:
-        if line := _beyond_in_manifest(file.path, hunk):
-            return line
+        if (line := _beyond_in_manifest(file.path, hunk)) is not None:
+            return max(line, 1)  # In a file that is emptied, it is 0.
     return None
 
 
