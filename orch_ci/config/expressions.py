@@ -93,12 +93,11 @@ def names_in(text: str) -> set[str]:
     return {node.id for node in ast.walk(parse_expression(text)) if isinstance(node, ast.Name)}
 
 
-def task_types_in(text: str) -> list[str]:
-    """Return the strings that ``task_type`` is compared with."""
+def strings_compared_with(name: str, text: str) -> list[str]:
     return [
         each.value
         for node in ast.walk(parse_expression(text))
-        if isinstance(node, ast.Compare) and isinstance(node.left, ast.Name) and node.left.id == "task_type"
+        if isinstance(node, ast.Compare) and isinstance(node.left, ast.Name) and node.left.id == name
         for side in node.comparators
         for each in (side.elts if isinstance(side, ast.List | ast.Tuple) else [side])
         if isinstance(each, ast.Constant) and isinstance(each.value, str)

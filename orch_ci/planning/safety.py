@@ -8,6 +8,7 @@ from posixpath import basename, dirname
 
 from msgspec import Struct
 
+from orch_ci.config.lock_files import is_lock_file
 from orch_ci.planning.plan import Plan, PlanTask, covers
 
 _MIGRATIONS = re.compile(r"(^|/)(migrations?|migrate|alembic)(/|$)", re.I)
@@ -112,4 +113,4 @@ def _path_words(text: str) -> frozenset[str]:
 
 
 def _manifest_folders(task: PlanTask) -> set[str]:
-    return {dirname(path) for path in task.files if _MANIFEST.fullmatch(basename(path))}
+    return {dirname(path) for path in task.files if _MANIFEST.fullmatch(basename(path)) or is_lock_file(path)}

@@ -237,3 +237,23 @@ def test_a_misspelt_task_type_in_a_condition_is_a_warning(repo):
     (problem,) = repo.json("validate")["problems"]
     assert (problem["rule"], problem["severity"]) == ("unknown-task-type", "warning")
     assert 'did you mean "bug_fix"' in problem["message"]
+
+
+def test_so_is_a_misspelt_complexity(repo):
+    repo.pipeline({"id": "a", "run": "true", "condition": "complexity == 'hihg' or complexity >= 'medium'"})
+    assert [(each["rule"], each["severity"]) for each in repo.json("validate")["problems"]] == [
+        ("unknown-complexity", "warning")
+    ]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "review: {high: {at_least: 80, panel: [ciso]}}",
+        "review: {high: {at_least: 0.8, panel: ciso}}",
+        "review: {low: {below: 0.2}}",
+        "backends: {claude: {prices: {input: 1}}}",
+    ],
+)
+def test_a_setting_that_lacks_a_sound_key_is_reported(repo, settings):
+    assert [(line, severity) for line, severity, _ in problems(repo, **{"orch-ci": settings})] == [(1, "error")]

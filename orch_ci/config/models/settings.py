@@ -199,6 +199,11 @@ def build_settings(defaults: dict[str, Any], own: dict[str, Any]) -> Settings:
     data["backends"] = {
         name: {"type": "command" if "command" in each else name, **each} for name, each in data["backends"].items()
     }
+    for mapping in data["backends"].values():
+        _drop_incomplete(mapping, "prices", Prices)
+    data["review"] = dict(data["review"])
+    _drop_incomplete(data["review"], "low", LowRisk)
+    _drop_incomplete(data["review"], "high", HighRisk)
     data["checks"] = {name: data["checks"][name] for name in defaults["checks"]}
     # Asking for a kind to be retried takes it off the default list of those that never are.
     asked = own.get("retry", {})
@@ -206,6 +211,12 @@ def build_settings(defaults: dict[str, Any], own: dict[str, Any]) -> Settings:
         never = [kind for kind in data["retry"]["no_retry"] if kind not in asked.get("retry_conditions", ())]
         data["retry"] = {**data["retry"], "no_retry": never}
     return msgspec.convert(data, Settings, strict=False)
+
+
+def _drop_incomplete(mapping: dict[str, Any], key: str, model: type[Struct]) -> None:
+    """Remove a setting that lacks one of its keys. The schema's check has reported that."""
+    if not set(model.__struct_fields__).issubset(mapping.get(key) or ()):
+        mapping.pop(key, None)
 
 
 def long_form(data: dict[str, Any]) -> dict[str, Any]:

@@ -7,10 +7,11 @@ from graphlib import CycleError
 from itertools import combinations
 from pathlib import Path
 
+from orch_ci.config.complexity import WEIGHT
 from orch_ci.config.criteria import as_expression, is_prose, spellings
 from orch_ci.config.defaults import bundled_pipeline_names
 from orch_ci.config.document import Document, Where
-from orch_ci.config.expressions import ExpressionError, parse_expression, task_types_in
+from orch_ci.config.expressions import ExpressionError, parse_expression, strings_compared_with
 from orch_ci.config.globs import Globs, glob_fault
 from orch_ci.config.models.pipeline import (
     CODE_CHANGES,
@@ -62,7 +63,7 @@ def check_pipeline(pipeline: Pipeline, task_types: Collection[str], document: Do
             places[stage.id] = where
             _check_stage(stage, document, where)
             _check_expressions(stage, written_criteria(written), document, where)
-            _check_task_types(stage, task_types, document, where)
+            _check_compared_names(stage, task_types, document, where)
     if _check_ids(pipeline, document) and _check_acyclic(pipeline, document, places):
         for stage in (stage for stage in pipeline.stages if stage.id):
             _check_order(pipeline, stage, document, places[stage.id])
@@ -119,13 +120,15 @@ def _fault(expression: str, own_names: Collection[str] = ()) -> str | None:
     return None
 
 
-def _check_task_types(stage: Stage, task_types: Collection[str], document: Document, where: Where) -> None:
-    """Warn only of a name that looks like a typo, since a pipeline may have been written for several tables."""
+def _check_compared_names(stage: Stage, task_types: Collection[str], document: Document, where: Where) -> None:
+    """Warn of a type only if it looks like a typo, since a pipeline may have been written for several tables."""
+    condition, place = stage.condition or "true", (*where, "condition")
     with suppress(ExpressionError):
-        for name in task_types_in(stage.condition or "true"):
+        for name in strings_compared_with("task_type", condition):
             if did_you_mean(name, task_types):
-                place = (*where, "condition")
                 check_name(document, place, "task type", name, task_types, instead="No task will have it.")
+        for name in strings_compared_with("complexity", condition):
+            check_name(document, place, "complexity", name, WEIGHT, instead="Use low, medium or high.")
 
 
 def _check_ids(pipeline: Pipeline, document: Document) -> bool:
