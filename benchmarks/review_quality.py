@@ -32,7 +32,7 @@ from orch_ci.agents.similarity import alike_pairs, one_to_one
 from orch_ci.bundled import bundled_data
 from orch_ci.config.models.settings import build_settings, long_form
 from orch_ci.outcomes import Finding, StageError, Usage
-from orch_ci.report.tasks import group_findings
+from orch_ci.report.findings import group_findings
 from orch_ci.system.process import Capture, Deadline
 
 PIPELINE = {"stages": [{"id": "review", "agent": "senior-dev", "mode": "plan", "inputs": ["code_changes"]}]}

@@ -23,9 +23,13 @@ def escaped(text: str) -> str:
 
 
 def code(text: str) -> str:
-    line = " ".join(text.split()).replace("|", "\\|")
+    line = " ".join(text.split())
     ticks = _ticks(line, 1)
     return f"`{line}`" if len(ticks) == 1 else f"{ticks} {line} {ticks}"
+
+
+def code_in_cell(text: str) -> str:
+    return code(text.replace("|", "\\|"))
 
 
 def fenced(text: str, language: str = "text") -> str:
@@ -84,6 +88,12 @@ def _environment(kind: "type[Environment] | None" = None) -> "Environment":
         optimized=False,  # It costs more than it saves, for a template that is compiled at every start.
     )
     environment.filters.update(
-        escaped=escaped, code=code, fenced=fenced, as_text=as_text, shorten=shorten, counted=count
+        escaped=escaped,
+        code=code,
+        code_in_cell=code_in_cell,
+        fenced=fenced,
+        as_text=as_text,
+        shorten=shorten,
+        counted=count,
     )
     return environment

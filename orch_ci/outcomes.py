@@ -19,6 +19,7 @@ _SYNONYMS: dict[str, Severity] = {
 }
 
 COMMAND_RULE = "command"  # The rule of a finding that a linter, a test or another command made.
+REVIEW_RULE = "review"  # And of one that a reviewer made.
 
 Status = Literal["open", "fixed", "dismissed"]
 Fold = Literal["nit", "untouched"]  # Why a finding is shown only on request.
@@ -80,6 +81,14 @@ class Finding:
     def remark(self) -> str:
         """Return the reviewer's own words, by which findings are compared."""
         return self.message.removesuffix(f" ({self.raised_by})") if self.raised_by else self.message
+
+    @property
+    def is_from_reviewer(self) -> bool:
+        return self.rule == REVIEW_RULE
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity in ("critical", "high")
 
     @property
     def place(self) -> str:

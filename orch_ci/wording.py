@@ -1,11 +1,9 @@
-"""Put numbers, lists and other people's text into sentences, and read the loose words of models."""
+"""Put numbers, lists and other people's text into sentences."""
 
 import re
 import string
 from collections.abc import Iterable
-from typing import Any
 
-BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 _IN_A_WORD = string.ascii_letters + string.digits + string.punctuation
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -49,20 +47,11 @@ def did_you_mean(word: str, known: Iterable[str], *, likeness: float = 0.7) -> s
     """Return a suggestion that ends in a space, or nothing when no known word is close."""
     from difflib import get_close_matches
 
-    close = get_close_matches(word[:100].lower(), list(known), n=1, cutoff=likeness)
-    return f'did you mean "{close[0]}"? ' if close else ""
+    spellings = {name.lower(): name for name in known}
+    close = get_close_matches(word[:100].lower(), spellings, n=1, cutoff=likeness)
+    return f'did you mean "{spellings[close[0]]}"? ' if close else ""
 
 
-def snake_case(key: str) -> str:
-    """Turn ``dependsOn``, ``Depends On`` and ``depends-on`` alike into ``depends_on``."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]+", "_", key.strip()).lower()
-
-
-def ensure_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def means_none(text: str) -> bool:
-    """Tell whether the whole text is what a model writes in place of an empty list."""
-    nothing = r"none|null|false|n/a|0|-|\[\]|no(( blocking)? (issues?|concerns|findings|blockers|dependencies))?"
-    return bool(re.fullmatch(rf"({nothing})( (found|identified))?\.?", text.strip(), re.I))
+def as_sentence(text: str) -> str:
+    """Make the first letter a capital. Unlike ``str.capitalize``, leave the others as they are."""
+    return text[:1].upper() + text[1:]

@@ -83,9 +83,16 @@ class Instructions(Struct, frozen=True):
         if ".." in Path(name).parts or name.startswith("/"):
             return
         for path in (folder / name for folder in folders):
+            if self._leads_to_a_private_file(path):
+                continue
             content = read_bounded(path) if os.path.isfile(path) else left_out_file(self.checkout, path)
             if content is not None:
                 yield decode_text(content)
+
+    def _leads_to_a_private_file(self, path: Path) -> bool:
+        """A link may lead out of the repository to shared instructions, but not to another kind of file, like a key."""
+        target = Path(os.path.realpath(path))
+        return target.suffix != path.suffix and not target.is_relative_to(self.root.resolve())
 
 
 def first_body(texts: Iterable[str]) -> str | None:

@@ -6,9 +6,10 @@ from orch_ci.agents.json_in_text import find_objects
 from orch_ci.agents.prompts import Brief
 from orch_ci.agents.replies import REFUTED, Reply, Verdict, clean_reply, read_reply
 from orch_ci.markup import render
+from orch_ci.model_words import means_none
 from orch_ci.outcomes import StageError
 from orch_ci.values import replace
-from orch_ci.wording import means_none, printable
+from orch_ci.wording import printable
 
 _SCORE = "score"
 

@@ -1,5 +1,6 @@
 """Read an agent's reply: the JSON object in it, its outputs, and a reviewer's verdict."""
 
+import json
 import re
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -8,12 +9,13 @@ import msgspec
 from msgspec import Struct
 
 from orch_ci.agents.json_in_text import Broken, Found, find_objects, merge_pairs
-from orch_ci.agents.review_issues import ReviewIssue, read_fixed, read_issues, text_of
+from orch_ci.agents.review_issues import ReviewIssue, read_fixed, read_issues
+from orch_ci.model_words import BOOLEANS, means_none, snake_case, text_of
 from orch_ci.outcomes import StageError, Usage
 from orch_ci.planning.plan import PLAN
 from orch_ci.system.text import normalize_whitespace
 from orch_ci.values import replace
-from orch_ci.wording import BOOLEANS, means_none, printable, shorten, snake_case
+from orch_ci.wording import printable, shorten
 
 REMARKS = ("summary", "risks", "recommendations")
 FIXED = "fixed_findings"  # The output that lists the ids of the findings that a reviewer says are fixed.
@@ -22,6 +24,7 @@ _OUR_KEYS = {*REMARKS, "findings", "approved", "unchanged"}
 _WRAPPERS = ("review", "verdict")
 _SCORE = re.compile(r"(\d+(?:\.\d+)?)(?: ?(?:/|out of) ?10)?")
 _REFUSAL = re.compile(r"""\bapproved["'*]{0,2}\s?[:=]\s?["']?(false|no)\b""", re.I)  # Valid JSON or not.
+_CODE = re.compile(r"`[^`]*`|\bapproved ?= ?\w+")
 _ONLY_IN_A_VERDICT = re.compile(r'"(approved|blocking_?issues)"', re.I)
 _ALSO_IN_A_VERDICT = re.compile(r'"(assessment|score|issues|concerns|blockers)"', re.I)
 _AGAINST = re.compile(r"\W*(reject|den[iy]|fail|block|not\b|(request|need)\w*.changes|changes)", re.I)
@@ -200,12 +203,19 @@ def _final_verdict(verdicts: Sequence[Found], wanted: Collection[str], text: str
     if not verdict.passes:
         return verdict
     label = verdicts[-1].data.get("verdict")
-    is_denied = _REFUSAL.search(text) or (isinstance(label, str) and _AGAINST.match(label))
+    is_denied = _refuses_elsewhere(text, verdicts[-1].data) or (isinstance(label, str) and _AGAINST.match(label))
     if is_denied or not all(_verdict(each.data, wanted).passes for each in verdicts):
         raise _unreadable("holds verdicts that disagree")
     if all(each.is_quoted for each in verdicts):
         raise _unreadable("only quotes an approval; give the verdict on lines of its own")
     return verdict
+
+
+def _refuses_elsewhere(text: str, answer: dict[str, Any]) -> bool:
+    """Tell whether the reply says "approved: false", other than in code that the answer's remarks quote."""
+    remarks = [answer.get("summary"), answer.get("assessment"), *(each.description for each in read_issues(answer))]
+    code = [piece for each in remarks for piece in _CODE.findall(text_of(each))]
+    return len(_REFUSAL.findall(text)) > len(_REFUSAL.findall(json.dumps(code)))
 
 
 def _verdict(answer: dict[str, Any], wanted: Collection[str]) -> Verdict:

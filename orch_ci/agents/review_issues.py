@@ -1,15 +1,14 @@
 """Parse the issues that a reviewer raises, in whatever shape it lists them."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct
 
-from orch_ci.outcomes import SEVERITIES, Finding, Fold, Severity, severity_of
+from orch_ci.model_words import as_list, means_none, snake_case, text_of
+from orch_ci.outcomes import REVIEW_RULE, SEVERITIES, Finding, Fold, Severity, severity_of
 from orch_ci.values import replace
-from orch_ci.wording import ensure_list, means_none, printable, snake_case
 
 _LISTS = ("issues", "concerns", "findings")
 _BLOCKING_KEY = re.compile(r"block(ers|ing(_?(issues?|concerns|findings))?)")
@@ -18,7 +17,8 @@ _DESCRIPTION = ("description", "message", "issue", "concern", "problem", "commen
 _FILE = ("file", "path", "file_path", "filename", "location")
 _LINE = ("line", "line_number", "start_line", "line_start", "lines")
 _NIT = re.compile(r"\W{0,3}nit(pick)?(\W{0,3}$|\W{0,3}[:)\]])", re.I)  # As a label, such as "Nit:".
-_PLACE = re.compile(r"(.*?)(?:(?::|#L)(\d+)(?:[-:]L?\d+)?)?", re.S)
+_PLACE = re.compile(r"(.*?)(?:(?::|#L)(\d+(?:[-–]L?\d+)?)(?::\d+)?)?", re.S)
+_RANGE = re.compile(r"\d\s*(?:-|–|\.\.|to)\s*L?(\d+)")
 
 
 class ReviewIssue(Struct, frozen=True):
@@ -36,7 +36,7 @@ class ReviewIssue(Struct, frozen=True):
 
     def as_finding(self) -> Finding:
         return Finding(
-            "review",
+            REVIEW_RULE,
             self.severity,
             self.description,
             self.file,
@@ -80,17 +80,6 @@ def read_fixed(answer: Mapping[str, Any]) -> list[str]:
     return [text_of(each.get("id") if isinstance(each, dict) else each) for each in as_list(answer.get("fixed"))]
 
 
-def as_list(value: Any) -> list[Any]:
-    """Return a list, whether the agent wrote a list, a single item or nothing."""
-    return [item for item in ensure_list(value) if item]
-
-
-def text_of(value: Any) -> str:
-    if not value:
-        return ""
-    return printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).strip()
-
-
 def _items(value: Any) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield each issue with its group's name, from a plain list or from lists grouped by severity."""
     has_lists = isinstance(value, dict) and any(isinstance(each, list) for each in value.values())
@@ -111,9 +100,12 @@ def _issue(item: dict[str, Any], *, blocking: bool) -> ReviewIssue:
     blocking = blocking or any(map(_BLOCKING_WORD.fullmatch, [severity, first("blocking", "is_blocking")]))
     place = _PLACE.fullmatch(first(*_FILE).strip("`").replace("\\", "/").removeprefix("./"))
     file, line_in_file = place.groups("") if place else ("", "")
-    line, end_line = _line_number(first(*_LINE) or line_in_file), _line_number(first("end_line", "line_end"))
+    lines = first(*_LINE) or line_in_file
+    line, end_line = _line_number(lines), _line_number(first("end_line", "line_end") or _end_of_range(lines))
     replacement = item.get("replacement")
-    if not line or not isinstance(replacement, str) or (end_line and end_line < line):
+    # A list such as [2, 5] may be a range, or two places.
+    is_unclear = end_line < line if line and end_line else len(re.findall(r"\d+", lines)) > 1
+    if not line or not isinstance(replacement, str) or is_unclear:
         replacement = None
     if not line or (end_line and end_line <= line):
         end_line = None
@@ -133,3 +125,8 @@ def _issue(item: dict[str, Any], *, blocking: bool) -> ReviewIssue:
 def _line_number(text: str) -> int | None:
     number = re.search(r"(?<![\d-])[1-9]\d{0,8}", text)
     return int(number[0]) if number else None
+
+
+def _end_of_range(text: str) -> str:
+    ends = _RANGE.findall(text)
+    return ends[0] if len(ends) == 1 and "," not in text else ""

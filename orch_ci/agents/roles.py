@@ -9,7 +9,7 @@ from orch_ci.agents.backend import Backend
 from orch_ci.agents.plugin import BackendFactory, Plugin
 from orch_ci.config.models.settings import BackendSettings, Settings, backend_plugins
 from orch_ci.errors import InvalidInputError, UnavailableError
-from orch_ci.wording import did_you_mean
+from orch_ci.wording import as_sentence, did_you_mean
 
 _CLASSES = {name.lower(): name for name in ("Claude", "Gemini", "Codex", "OpenCode", "Cursor", "OpenAI", "Command")}
 
@@ -22,7 +22,7 @@ class RoleBackends:
     ) -> None:
         """``chosen`` plays every role. ``cheaper`` is tried first, for each role that has a back end."""
         if chosen and not settings.has_backend(chosen):
-            hint = did_you_mean(chosen, settings.backend_names).capitalize()
+            hint = as_sentence(did_you_mean(chosen, settings.backend_names))
             raise InvalidInputError(f"There is no back end '{chosen}'. {hint}Define it under backends in orch-ci.yml.")
         self._settings = settings
         self._checkout = checkout

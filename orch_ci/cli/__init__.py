@@ -32,7 +32,10 @@ class _Commands(Mapping[str, click.Command]):
 @click.group(
     cls=Boundary,
     commands=_Commands(),
-    context_settings={"help_option_names": ["-h", "--help"], "terminal_width": min(terminal_columns(), 110) - 2},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "terminal_width": min(max(terminal_columns(), 40), 110) - 2,
+    },
 )
 @click.option(
     "-C",

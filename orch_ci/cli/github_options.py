@@ -11,8 +11,9 @@ from orch_ci.engine.tasks.results import TaskResult
 from orch_ci.github.action import ActionResult
 from orch_ci.github.rest.api import ACTIONS_BOT
 from orch_ci.report.annotations import github_annotations, sarif
+from orch_ci.report.findings import task_findings
 from orch_ci.report.routes import route_text
-from orch_ci.report.tasks import task_findings, task_text
+from orch_ci.report.tasks import task_text
 from orch_ci.wording import printable
 
 _LOGIN_HELP = f"Who the token is, by which the bot knows its own comments. Default: {ACTIONS_BOT}."

@@ -27,8 +27,9 @@ from orch_ci.engine.tasks.results import TaskResult
 from orch_ci.engine.tasks.states import FINAL_STATES
 from orch_ci.engine.workspace import Workspace, open_workspace
 from orch_ci.markup import render
+from orch_ci.report.findings import task_findings
 from orch_ci.report.progress import LogProgress, show_progress
-from orch_ci.report.tasks import task_findings, task_text
+from orch_ci.report.tasks import task_text
 from orch_ci.routing.task_id import short_id
 from orch_ci.system.environment import in_ci
 

@@ -6,10 +6,10 @@ from typing import Any
 import click
 from msgspec import Struct
 
-from orch_ci.agents.review_issues import as_list
 from orch_ci.cli.output import fit_to_terminal
 from orch_ci.engine.scheduler.listeners import Remedy
 from orch_ci.engine.tasks.results import StageResult, TaskResult
+from orch_ci.model_words import as_list
 from orch_ci.report.plans import input_text
 from orch_ci.report.progress import LogProgress
 from orch_ci.report.style import paint

@@ -50,6 +50,11 @@ class Globs:
         return _expand_all(self._globs)
 
 
+def exact_glob(path: str) -> str:
+    """Return the glob for just this path, from the root."""
+    return "/" + re.sub(r"[][{}*?\\]", r"\\\g<0>", path)
+
+
 def glob_fault(glob: str) -> str | None:
     from orch_ci.config.glob_spelling import misspelling
 

@@ -17,6 +17,7 @@ from orch_ci.config.models.pipeline import included_files
 from orch_ci.config.models.settings import long_form
 from orch_ci.config.overlay import MISSING, Layer, Overlay, value_at
 from orch_ci.config.validators.schema import load_schema
+from orch_ci.wording import without_credentials
 
 DEFAULT = "(default)"
 
@@ -68,7 +69,8 @@ def _values(section: str, data: dict[str, Any], layers: list[Layer]) -> Iterator
         key = ".".join(map(str, (section, *where)))
         layer, place = overlay.origin(where)
         if value_at(layer.data, place) is not MISSING:
-            yield Value(key, value, layer.document.file, layer.document.position(place, key=True)[0])
+            shown = without_credentials(value) if isinstance(value, str) else value
+            yield Value(key, shown, layer.document.file, layer.document.position(place, key=True)[0])
         elif value not in (None, (), [], {}):
             yield Value(key, value, None, None)
 

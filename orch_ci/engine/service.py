@@ -36,15 +36,18 @@ from orch_ci.engine.subtasks import (
 from orch_ci.engine.tasks import decisions
 from orch_ci.engine.tasks.definition import Definition, Mode, Options
 from orch_ci.engine.tasks.journal import Journal
-from orch_ci.engine.tasks.record import later_try, read_task
+from orch_ci.engine.tasks.listing import later_try
+from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.tasks.results import TaskResult, describe
-from orch_ci.engine.tasks.states import RETRIABLE_STATES
+from orch_ci.engine.tasks.states import DONE_STATES, RETRIABLE_STATES
 from orch_ci.engine.tasks.task import Task
 from orch_ci.engine.workspace import Workspace
 from orch_ci.errors import InvalidInputError
+from orch_ci.git.change import uncommitted_paths
 from orch_ci.git.commits import user_name
 from orch_ci.git.repository import Repository
 from orch_ci.outcomes import Dismissal
+from orch_ci.system.environment import in_ci
 from orch_ci.values import replace
 from orch_ci.wording import series
 
@@ -61,6 +64,8 @@ class TaskService(Struct, frozen=True):
         """Route the work, record its task and run it. With ``defer``, leave the running to the jobs of a matrix."""
         routed = self._route(order, options)
         parts = {name: (each.project, define_runnable(each, options, deferred=defer)) for name, each in routed.items()}
+        for each in routed.values():
+            self._note_uncommitted(each)
         project, definition = next(iter(parts.values()))
         if len(parts) > 1:
             project = self._host(project)
@@ -179,6 +184,15 @@ class TaskService(Struct, frozen=True):
             each for each in ready_units(task, graph) if not masked_sources(graph.pipeline.by_id[each], task, graph)
         ]
 
+    def _note_uncommitted(self, routed: RoutedWork) -> None:
+        repository = routed.project.repository
+        if in_ci() or not routed.work.change.head or routed.work.change.head != repository.resolve("HEAD"):
+            return
+        folder = routed.project.folder  # The configuration is read as it is on disk.
+        if edited := [path for path in uncommitted_paths(repository) if folder not in (repository.root / path).parents]:
+            advice = "Commit them" if routed.work.request else "Commit them, or stage them and add --staged"
+            self.runner.listener.note(f"Uncommitted edits to {series(edited, most=3)} are left out. {advice}.")
+
     def _note_if_ended(self, project: Project, task_id: str, note: str) -> None:
         if read_task(project.store, task_id).has_ended:
             self.runner.listener.note(note)
@@ -215,7 +229,7 @@ class TaskService(Struct, frozen=True):
 
 def _unit_state(task: Task, scope: RunScope) -> UnitState:
     states = {run.state for name, run in task.stages.items() if scope.runs(name)}
-    if states <= {"success", "skipped"}:
+    if states.issubset(DONE_STATES):
         return "success"
     if "failed" in states or task.has_ended:
         return "failed"

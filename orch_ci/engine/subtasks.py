@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from orch_ci.agents.replies import REMARKS
-from orch_ci.agents.review_issues import as_list
 from orch_ci.config.models.pipeline import CODE_CHANGES, Pipeline, Stage
 from orch_ci.engine.budget import subtask_limit
 from orch_ci.engine.graph.build import free_name
@@ -21,12 +20,14 @@ from orch_ci.engine.scheduler.runner import Runner
 from orch_ci.engine.scheduler.transitions import Transitions
 from orch_ci.engine.tasks.definition import Definition, Mode, StageOutline, Subtask
 from orch_ci.engine.tasks.journal import Journal
-from orch_ci.engine.tasks.record import read_task, tasks_after
+from orch_ci.engine.tasks.listing import tasks_after
+from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.tasks.results import StageOutput, TaskResult
 from orch_ci.engine.tasks.task import Event, Task, now
 from orch_ci.engine.workspace import Workspace
 from orch_ci.errors import UnavailableError
 from orch_ci.git.submodules import is_checkout
+from orch_ci.model_words import as_list
 from orch_ci.outcomes import Usage
 from orch_ci.routing.route import Requirements, parent_fingerprint, parent_route
 from orch_ci.store.protocol import OvertakenError

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from orch_ci.config.extends import Layers, find_layers
 from orch_ci.config.files import SourceFile, checkout_files, chosen_folder, configuration_folder, folder_files, label
+from orch_ci.config.globs import exact_glob
 from orch_ci.config.models.settings import Settings
 from orch_ci.engine.project import Project
 from orch_ci.engine.trust import CiPolicy, add_trusted_folder, trusted_copy, trusted_folder, with_trusted_programs
@@ -134,7 +135,7 @@ def open_project(
         configuration, validation = layers.read()
         if not to_read:
             validation.require_ok()
-        settings = ci_policy.applied_to(_with_extended_protected(configuration.settings, layers, repository.root))
+        settings = ci_policy.applied_to(_with_rules_protected(configuration.settings, layers, repository.root))
         if commit and trusted:
             settings = with_trusted_programs(settings, repository, commit, trusted)
 
@@ -173,7 +174,9 @@ def _layers(repository: Repository, folder: Path, commit: str | None, trusted: P
     return find_layers(folder, read=read)
 
 
-def _with_extended_protected(settings: Settings, layers: Layers, root: Path) -> Settings:
-    """Protect the folders of the repository that its configuration extends, as its own folder is by default."""
-    inside = (folder.relative_to(root) for folder in layers.folders[:-1] if root in folder.parents)
-    return replace(settings, protected_paths=(*settings.protected_paths, *(f"/{each.as_posix()}/" for each in inside)))
+def _with_rules_protected(settings: Settings, layers: Layers, root: Path) -> Settings:
+    """Protect the folders that the configuration extends, and back ends' scripts, which decide what a review says."""
+    folders = [f"{folder.relative_to(root)}/" for folder in layers.folders[:-1] if root in folder.parents]
+    words = (word for backend in settings.backends.values() for word in backend.command)
+    scripts = [os.path.normpath(word) for word in words if not Path(word).is_absolute() and os.path.isfile(root / word)]
+    return replace(settings, protected_paths=(*settings.protected_paths, *map(exact_glob, [*folders, *scripts])))

@@ -92,6 +92,12 @@ def read_index(repository: Repository, base: str) -> Change:
     return Change(base, None, (), _files(raw))
 
 
+def uncommitted_paths(repository: Repository) -> list[str]:
+    """Return the tracked files that differ from HEAD, staged or not."""
+    status = ("status", "--porcelain", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=dirty")
+    return [row[3:] for row in repository.text(*status).split("\0")[:-1]]
+
+
 def indexed_files(repository: Repository, prefix: str) -> tuple[TouchedFile, ...]:
     """Return every file that the index holds below this folder, changed or not."""
     command = ("diff-index", "--cached", "--ita-invisible-in-index", *_RAW, repository.empty_tree)

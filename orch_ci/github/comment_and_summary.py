@@ -14,8 +14,9 @@ from orch_ci.github.thread.finding_counts import Tally
 from orch_ci.github.thread.ledger import Ledger
 from orch_ci.markup import render
 from orch_ci.outcomes import Finding
+from orch_ci.report.findings import group_findings
 from orch_ci.report.graph import stage_graph
-from orch_ci.report.tasks import fold_stages, group_findings, shown_stages
+from orch_ci.report.stages import fold_stages, shown_stages
 from orch_ci.values import replace
 
 _COMMENT_BYTES, _SUMMARY_BYTES = 65_000, 1_000_000
@@ -105,7 +106,7 @@ def _details(
     # A check's warning only counts its findings, which the page lists.
     with_findings = {finding.stage for each in (task, *task.subtasks) for finding in each.findings}
     checks = (stage for stage in task.all_stages if stage.kind == "check" and stage.id in with_findings)
-    of_findings = tuple(f"{stage.id}: {stage.warning}" for stage in checks)
+    of_findings = tuple(stage.named_warning for stage in checks if stage.warning)
     listed, folds = fold_stages(task)
     context = {
         **vars(page_context),

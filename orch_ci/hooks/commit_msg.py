@@ -119,9 +119,10 @@ def _require_prefix(rules: HookRules, message: Message, guessed_type: str | None
 def _refuse_contradicted(work: Work, config: Path | None, message: Message) -> None:
     from orch_ci.engine.checks.check_input import CheckInput
     from orch_ci.engine.checks.declared_type import find_contradiction
+    from orch_ci.engine.trust import CiPolicy
     from orch_ci.engine.workspace import open_project
 
-    with open_project(work.root, config) as project:
+    with open_project(work.root, config, ci_policy=CiPolicy(may_push=False)) as project:
         check_input = CheckInput(project, work.change, "", "declared-type")
         classifier = Classifier(project.configuration.table)
         found = find_contradiction(check_input, classifier, work.change.commits[0], message.prefix)

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from posixpath import normpath
 from typing import Any
 
-from orch_ci.wording import BOOLEANS, ensure_list, means_none, printable, snake_case
+from orch_ci.model_words import BOOLEANS, ensure_list, means_none, snake_case
+from orch_ci.wording import printable
 
 _CREATED, _MODIFIED, _TESTS, _OTHERS = "files_to_create", "files_to_modify", "test_files", "touches"
 # By the verb in a key such as "files_to_add", in a key below "files", or in an entry's "action".

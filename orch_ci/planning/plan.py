@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from orch_ci.model_words import means_none
 from orch_ci.planning.normalise import ids
-from orch_ci.wording import means_none
 
 PLAN = "plan"  # The name of the output that holds one.
 Where = tuple[str | int, ...]

@@ -3,7 +3,7 @@
 import re
 
 from orch_ci.engine.tasks.results import StageResult, TaskResult
-from orch_ci.report.tasks import shown_stages
+from orch_ci.report.stages import shown_stages
 from orch_ci.wording import shorten
 
 _MOST_NODES, _MOST_EDGES = 100, 400  # GitHub draws no more than 500 edges, and nobody reads that many.

@@ -5,7 +5,8 @@ from io import BytesIO
 from junitparser import Failure, JUnitXml, Skipped, TestCase, TestSuite
 
 from orch_ci.engine.tasks.results import StageResult, TaskResult
-from orch_ci.report.tasks import shown_stages, withholds_approval
+from orch_ci.engine.tasks.states import RETRIABLE_STATES
+from orch_ci.report.stages import shown_stages, withholds_approval
 from orch_ci.wording import printable
 
 
@@ -17,6 +18,9 @@ def junit_report(task: TaskResult) -> bytes:
         for caveat in part.caveats:
             cases.append(TestCase(caveat, suite.name))
             cases[-1].result = [Skipped(f"The change is {caveat}.")]
+        if part.state in RETRIABLE_STATES and not any(stage.state == "failed" for stage in part.stages):
+            cases.append(TestCase("task", suite.name))
+            cases[-1].result = [Failure(_xml_text(part.summary), part.state)]
         suite.add_testcases(cases)
         report.add_testsuite(suite)
     report.update_statistics()  # type: ignore[no-untyped-call]

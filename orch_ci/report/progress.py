@@ -12,8 +12,9 @@ import click
 
 from orch_ci.engine.scheduler.listeners import ProgressListener
 from orch_ci.engine.tasks.results import StageResult, TaskResult
+from orch_ci.report.stages import shown_stages, withholds_approval
 from orch_ci.report.style import paint
-from orch_ci.report.tasks import attempts_text, heading, shown_stages, stage_label, stage_line, withholds_approval
+from orch_ci.report.tasks import attempts_text, heading, stage_label, stage_line
 from orch_ci.values import replace
 
 if TYPE_CHECKING:
@@ -34,6 +35,8 @@ class LogProgress(ProgressListener):
             verb = "failed"
             if stage.state == "success":
                 verb = "answered" if withholds_approval(stage) else "passed"
+            if stage.warning:
+                verb += " with a warning"
             summary = f": {stage.summary}" if stage.summary else ""
             self.note(f"{stage_label(stage)}: {verb} in {stage.seconds:.1f} s{summary}")
         elif stage.state == "skipped" and stage.attempts:  # Its start has been logged.

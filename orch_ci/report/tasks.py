@@ -4,19 +4,18 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from textwrap import indent
 
-from msgspec import Struct
-
 from orch_ci.agents.replies import FIXED, REMARKS
 from orch_ci.engine.tasks.merged_outputs import Digest, Remark
 from orch_ci.engine.tasks.results import StageResult, TaskResult
 from orch_ci.engine.tasks.skip_reason import SkipReason
 from orch_ci.engine.tasks.unit_id import UnitId
-from orch_ci.outcomes import COMMAND_RULE, Finding
+from orch_ci.outcomes import Finding
+from orch_ci.report.findings import group_findings
 from orch_ci.report.routes import route_line
+from orch_ci.report.stages import Fold, fold_stages, withholds_approval
 from orch_ci.report.style import paint
 from orch_ci.routing.task_id import short_id
-from orch_ci.values import replace
-from orch_ci.wording import count, series, shorten
+from orch_ci.wording import count, shorten
 
 _MARKS = {
     "success": "✓",
@@ -29,23 +28,6 @@ _MARKS = {
 }
 _BRIEFS = {"handoff": "Handoff", "uat": "To check by hand"}
 FINDINGS_SHOWN = 20
-_NOT_NEEDED = "not needed for this change"
-_TOO_LATE = "not run, since the task has failed"
-_NOT_REACHED = {"failed": _TOO_LATE, "dead_letter": _TOO_LATE, "waiting": "not run yet"}
-_FOLDED_SKIPS = {
-    SkipReason.NOT_CONFIGURED: "no command is set in orch-ci.yml",
-    SkipReason.NOTHING_TO_CHECK: "there is nothing to check",
-    SkipReason.CONDITION: _NOT_NEEDED,
-    SkipReason.NOT_AFFECTED: _NOT_NEEDED,
-}
-_NAMES_IN_A_FOLD = 6
-
-
-class Fold(Struct, frozen=True):
-    """Stages that did not run for one everyday reason, and share a line."""
-
-    names: str
-    reason: str
 
 
 def heading(task: TaskResult) -> str:
@@ -54,33 +36,9 @@ def heading(task: TaskResult) -> str:
     return "\n".join([" · ".join(filter(None, [paint(task.task_id, "bold"), ", ".join(size)])), route_line(task)])
 
 
-def shown_stages(stages: Iterable[StageResult]) -> list[StageResult]:
-    """Leave out the stages that would have made the change, which nobody expects to run."""
-    return [stage for stage in stages if stage.skip_reason is not SkipReason.ALREADY_MADE]
-
-
-def fold_stages(task: TaskResult) -> tuple[list[StageResult], list[Fold]]:
-    """Split the stages into those that get a line each, and the folds."""
-    listed = []
-    skipped: dict[str, list[str]] = {}
-    for stage in shown_stages(task.stages):
-        if stage.skip_reason and stage.skip_reason in _FOLDED_SKIPS and not stage.warning:
-            skipped.setdefault(_FOLDED_SKIPS[stage.skip_reason], []).append(stage.id)
-        elif stage.state == "pending" and task.state in _NOT_REACHED:
-            skipped.setdefault(_NOT_REACHED[task.state], []).append(stage.id)
-        else:
-            listed.append(stage)
-    return listed, [Fold(series(names, most=_NAMES_IN_A_FOLD), reason) for reason, names in skipped.items()]
-
-
 def stage_label(stage: StageResult) -> str:
     who = ", ".join(filter(None, [None if UnitId.parse(stage.id).name == stage.agent else stage.agent, stage.backend]))
     return f"{stage.id} ({who})" if who else stage.id
-
-
-def withholds_approval(stage: StageResult) -> bool:
-    """Say whether a reviewer did not approve. On a panel, its stage succeeds all the same."""
-    return bool(stage.agent) and stage.outputs.get("approved") is False
 
 
 def attempts_text(stage: StageResult) -> str:
@@ -137,7 +95,7 @@ def _joined(sections: Iterable[list[str]]) -> str:
 def _own_sections(task: TaskResult, whole: bool) -> list[list[str]]:
     stages, folds = (list(task.stages), []) if whole else fold_stages(task)
     width = max((len(stage_label(stage)) for stage in stages), default=0)
-    of_stages = {f"{stage.id}: {stage.warning}" for stage in task.stages}
+    of_stages = {stage.named_warning for stage in task.stages}
     return [
         [heading(task)],
         [*(stage_line(stage, width) for stage in stages), *(_fold_line(fold, width) for fold in folds)],
@@ -166,38 +124,12 @@ def _digest(merged: Digest) -> list[list[str]]:
     ]
 
 
-def task_findings(task: TaskResult) -> list[Finding]:
-    """Return the findings, plus one for each failure or warning without any, so that it never looks clean."""
-    # A command's warnings do not say why it failed.
-    explained = {each.stage for each in task.unfolded_findings if each.rule != COMMAND_RULE or each.severity == "high"}
-    stages = [stage for stage in task.stages if stage.id not in explained]
-    return [
-        *(_as_notice_if_refuted(same[0]) for same in group_findings(task.unfolded_findings)),
-        *(Finding("stage", "high", f"{stage.id}: {stage.summary}") for stage in stages if stage.state == "failed"),
-        *(Finding("stage", "medium", f"{stage.id}: {stage.warning}") for stage in stages if stage.warning),
-    ]
-
-
-def _as_notice_if_refuted(finding: Finding) -> Finding:
-    if not finding.refutation:
-        return finding
-    return replace(finding, severity="info", message=f"{finding.message} ({finding.standing})")
-
-
-def group_findings(findings: Sequence[Finding]) -> list[list[Finding]]:
-    """Group the findings that have the same place and words. The first of each group is its most severe."""
-    groups: dict[tuple[str, str], list[Finding]] = {}
-    for finding in findings:
-        groups.setdefault((finding.place, finding.message), []).append(finding)
-    return list(groups.values())
-
-
 def finding_lines(findings: Sequence[Finding], most: int | None) -> Iterator[str]:
     for finding in findings[:most]:
         message = paint(shorten(finding.message, 300 if most else 5000))
         if finding.standing:
             message = f"{message}  {paint(f'({shorten(finding.standing, 300 if most else 5000)})', 'dim')}"
-        if finding.rule == "review" and finding.id:  # Only a reviewer's can be dismissed, which takes its id.
+        if finding.is_from_reviewer and finding.id:  # Only a reviewer's can be dismissed, which takes its id.
             message = f"{message}  {paint(f'[{finding.id}]', 'dim')}"
         yield f"{paint(finding.place or finding.stage, 'bold')}  {paint(finding.severity, finding.severity)}  {message}"
     if most and findings[most:]:
@@ -260,7 +192,9 @@ def _status_line(task: TaskResult, whole: bool) -> str:
     parts.append(task.usage.cost_text)
     if whole and task.usage.agent_calls:
         parts.append(count(task.usage.agent_calls, "agent call"))
-    if task.branch:
+    if task.branch and task.kind == "change" and task.state == "success":
+        parts.append(f"only with the fixes: git merge {task.branch}")
+    elif task.branch:
         parts.append(f"branch {task.branch}")
     if not whole:
         parts.append(f"orch-ci show {short}")

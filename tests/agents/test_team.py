@@ -64,3 +64,11 @@ def test_the_first_role_file_with_a_text_serves(tmp_path):
 
 def test_a_word_of_denial_in_a_path_denies_nothing():
     assert read_scope("## Scope\n- not-found/**\n- `src/avoid/**`\n\nNever `db/`.") == ("not-found/**", "src/avoid/**")
+
+
+@pytest.mark.parametrize(("target", "read"), [("credentials", ""), ("shared.md", "Text.")])
+def test_a_link_out_of_the_repository_leads_only_to_instructions(tmp_path, target, read):
+    (root := tmp_path / "shop").mkdir()
+    (tmp_path / target).write_text("Text.")
+    (root / "AGENTS.md").symlink_to(tmp_path / target)
+    assert Instructions(root, root).standards() == read

@@ -95,3 +95,9 @@ def test_reviewers_who_disagree_outside_a_panel_are_shown_with_their_issues(repo
         screen.answer("What now?", "accept")
         screen.finish()
     assert "│ high: Leaks." in screen.text
+
+
+def test_the_configuration_is_printed_without_a_password(repo):
+    repo.configure(backends={"local": {"type": "openai", "model": "m", "base_url": "http://me:hunter2@127.0.0.1/v1"}})
+    printed = repo.cli("config", "base_url").stdout
+    assert ("http://127.0.0.1/v1" in printed, "hunter2" in printed) == (True, False)

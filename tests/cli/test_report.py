@@ -162,3 +162,25 @@ def test_a_finding_that_two_reviewers_made_is_one_in_the_list(repo):
     repo.pipeline(*({"id": role, "agent": role, **review} for role in ("senior-dev", "ciso")))
     assert len(repo.run_own(exits=1)["findings"]) == 2
     assert [row["findings"] for row in rows(repo.cli("report").stdout)] == [1]
+
+
+def test_a_reviewer_that_crashes_has_made_no_review(repo):
+    repo.agent("exit 1")
+    repo.run(exits=1)
+    report = repo.json("report")
+    assert ([each["reviews"] for each in report["reviewers"]], report["savings"]) == ([0], None)
+
+
+def test_a_dismissed_finding_counts_for_each_reviewer_who_made_it(repo):
+    issue = {"file": "src/auth/session.py", "line": 1, "description": "The old token stays valid."}
+    repo.agent(f"echo '{json.dumps({'approved': True, 'score': 9, 'issues': [issue]})}'")
+    repo.commit("fix: refresh tokens", {"src/auth/session.py": "fresh = True\n"})
+    repo.cli("dismiss", repo.run()["findings"][0]["id"], "--reason", "It expires.")
+    dismissed = {each["role"]: each["findings"]["dismissed"] for each in repo.json("report")["reviewers"]}
+    assert dismissed == {"ciso": 1, "senior-dev": 1}
+
+
+def test_the_lists_of_tasks_say_what_a_pass_lacks(repo):
+    head = repo.run()["head"]
+    assert rows(repo.cli("report").stdout)[0]["caveats"] == ["not reviewed", "not tested"]
+    assert re.search(rf"success +{head[:7]} .*\(not reviewed, not tested\) Say hello", repo.cli("status").stdout)

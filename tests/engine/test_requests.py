@@ -210,3 +210,11 @@ def test_the_repositorys_own_role_and_skill_are_used(repo):
         "ciso\n\nGuard the till.\n\n# How to go about this kind of work\n\nCount twice."
         in (repo.notes / "look").read_text()
     )
+
+
+def test_an_agent_cannot_edit_the_script_that_reviews_it(repo):
+    repo.commit("Add a back end", {"tools/[a].sh": "echo 'echo {}' > 'tools/[a].sh'; echo Done"})
+    repo.configure(backends={"mine": {"command": ["sh", "./tools/[a].sh"]}})
+    repo.pipeline({"id": "work", "agent": "senior-dev", "outputs": ["code_changes"]})
+    task = repo.run_own("Greet", "--backend", "mine", exits=1)
+    assert [(each["rule"], each["file"]) for each in task["findings"]] == [("protected-paths", "tools/[a].sh")]

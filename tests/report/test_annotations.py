@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from orch_ci.outcomes import Finding
 from orch_ci.report.annotations import github_annotations
 
@@ -38,3 +40,18 @@ def test_problems_in_each_format(repo):
         "| `configurations/orch-ci.yml:1` | warning | unknown-key |"
         in repo.cli("validate", "--format", "markdown").stdout
     )
+
+
+@pytest.mark.parametrize("why", ["strict", "cancelled", "refused"])
+def test_a_task_that_did_not_pass_looks_clean_in_no_format(repo, why):
+    repo.pipeline({"id": "work", "run": "true"})
+    if why == "refused":
+        repo.agent("""echo '{"approved": false, "issues": [{"severity": "low", "description": "A poor name."}]}'""")
+        task = repo.run(exits=1)
+    elif why == "strict":
+        repo.commit("Nothing")
+        task = repo.run_own("--strict", exits=1)
+    else:
+        task = repo.json("cancel", repo.run_own("--defer")["task_id"])
+    assert "::error" in repo.cli("show", task["task_id"], "--format", "github").stdout
+    assert "<failure" in repo.cli("show", task["task_id"], "--format", "junit").stdout

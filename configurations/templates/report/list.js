@@ -63,7 +63,7 @@ function listRow(row) {
     quiet(when(row.started)),
   ];
   const where = row.subtasks ? `parent in ${row.repository}` : hasSeveralRepositories && row.repository;
-  const name = [element("code", {}, shortId(row.id)), taskLink(row.id, row.title || row.id), where && quiet(where)];
+  const name = [element("code", {}, shortId(row.id)), taskLink(row.id, row.title || row.id), where && quiet(where), ...caveats(row)];
   const data = cells.map((cell) => element("td", cell === "–" ? { class: "none" } : {}, cell));
   return element("tr", {}, element("th", { scope: "row" }, name), data);
 }

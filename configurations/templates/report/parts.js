@@ -35,6 +35,7 @@ const shortId = (id) => id.split("-")[1];
 const stateName = (state) => STATE_NAMES[state] ?? state;
 const quiet = (...children) => element("span", { class: "quiet" }, ...children);
 const badge = (tone, text = stateName(tone)) => element("span", { class: `badge ${tone}` }, text);
+const caveats = (row) => (row.caveats ?? []).map((text) => badge("warning", text));
 const taskLink = (id, text) => element("a", { href: `#${new URLSearchParams({ task: id })}` }, text);
 
 function duration(seconds) {

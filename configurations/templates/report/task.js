@@ -96,7 +96,7 @@ function taskPanel(row, details) {
   const part = (title, aside, content) => [element("h3", {}, title, " ", quiet(aside)), content];
   return panel(
     row.title || row.id,
-    element("p", { class: "about" }, badge(row.state), quiet(about.filter(Boolean).join(" · "))),
+    element("p", { class: "about" }, badge(row.state), caveats(row), quiet(about.filter(Boolean).join(" · "))),
     facts(row, details),
     findings.length > 0 &&
       part(

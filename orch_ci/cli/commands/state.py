@@ -49,7 +49,8 @@ def pull(config: Path | None, output: str) -> int:
     orch-ci state pull
     """
     report = _in_each_repository(config, push_pull.pull)
-    return _emit_report(report, output, f"Pulled {_tasks(report.received)}.")
+    said = f"Pulled {_tasks(report.received)}." if report.received else "Origin has nothing new."
+    return _emit_report(report, output, said)
 
 
 @command.command()

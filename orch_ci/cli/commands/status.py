@@ -8,7 +8,8 @@ import click
 
 from orch_ci.cli.options import common_options
 from orch_ci.cli.output import emit, warn
-from orch_ci.engine.tasks.record import TaskRow, list_tasks
+from orch_ci.engine.tasks.listing import TaskRow, list_tasks
+from orch_ci.engine.tasks.results import caveats_for
 from orch_ci.engine.tasks.states import TaskState
 from orch_ci.engine.tasks.task import parse_time
 from orch_ci.engine.workspace import open_workspace
@@ -64,6 +65,8 @@ def command(states: tuple[str, ...], limit: int | None, config: Path | None, out
 def _description(row: TaskRow) -> str:
     if row.tried_again_as:
         return f"(tried again as {short_id(row.tried_again_as)}) {row.description}"
+    if row.state == "success" and row.left_out:
+        return f"({', '.join(caveats_for(row.left_out))}) {row.description}"
     return row.description
 
 
@@ -73,21 +76,24 @@ def _status_text(rows: Iterable[TaskRow]) -> str:
         (
             short_id(row.task_id),
             "deferred" if row.is_deferred else row.state,
+            (row.head or "")[:7],
             row.pipeline or "checks only",
             parse_time(row.started_at).astimezone().strftime("%Y-%m-%d %H:%M"),
             _description(row),
         )
         for row in rows
     ]
-    header = ("TASK", "STATE", "PIPELINE", "STARTED", "DESCRIPTION")
-    widths = {column: max(len(line[column]) for line in [header, *cells]) + 2 for column in range(4)}
-    for dropped in (3, 2):  # On a narrow screen, the description matters more than these.
+    header = ("TASK", "STATE", "COMMIT", "PIPELINE", "STARTED", "DESCRIPTION")
+    widths = {column: max(len(line[column]) for line in [header, *cells]) + 2 for column in range(5)}
+    for dropped in (4, 3, 2):  # On a narrow screen, the description matters more than these.
         if columns - sum(widths.values()) < _MIN_DESCRIPTION_WIDTH:
             del widths[dropped]
-    room = max(len(header[4]), columns - sum(widths.values()))
+    room = max(len(header[-1]), columns - sum(widths.values()))
 
     def line(values: Sequence[str], meanings: Sequence[str]) -> str:
         padded = (paint(values[column].ljust(width - 2), meanings[column]) for column, width in widths.items())
-        return "  ".join([*padded, paint(shorten(values[4].partition("\n")[0], room), meanings[4])])
+        return "  ".join([*padded, paint(shorten(values[-1].partition("\n")[0], room), meanings[-1])])
 
-    return "\n".join([line(header, ["dim"] * 5), *(line(each, ["bold", each[1], "", "dim", ""]) for each in cells)])
+    return "\n".join(
+        [line(header, ["dim"] * 6), *(line(each, ["bold", each[1], "dim", "", "dim", ""]) for each in cells)]
+    )

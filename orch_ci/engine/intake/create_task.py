@@ -20,7 +20,8 @@ from orch_ci.engine.scheduler.transitions import Transitions
 from orch_ci.engine.sync.task_commits import require_commits
 from orch_ci.engine.tasks.definition import ORCHESTRATE, Definition, Options
 from orch_ci.engine.tasks.journal import Journal
-from orch_ci.engine.tasks.record import later_try, read_task
+from orch_ci.engine.tasks.listing import later_try
+from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.tasks.results import describe
 from orch_ci.engine.tasks.states import RETRIABLE_STATES
 from orch_ci.engine.tasks.task import Event, Task, now, replay

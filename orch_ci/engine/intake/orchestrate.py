@@ -17,7 +17,7 @@ from orch_ci.routing.route import Requirements
 from orch_ci.routing.task_id import make_slug, make_task_id, slug_of
 from orch_ci.routing.work import Overrides, Work
 from orch_ci.values import replace
-from orch_ci.wording import did_you_mean
+from orch_ci.wording import as_sentence, did_you_mean
 
 _REQUEST = "Implement the features of the product"
 
@@ -73,7 +73,7 @@ def _require_project(project: Project, options: Options, paths: list[str]) -> No
     known = {path.split("/")[1] for path in paths if path.startswith("projects/") and path.count("/") > 1}
     is_a_name = options.project not in ("", ".", "..") and "/" not in (options.project or "")
     if not is_a_name or not (options.project in (None, *known) or (project.repository.root / options.folder).is_dir()):
-        hint = did_you_mean(options.project or "", known).capitalize()
+        hint = as_sentence(did_you_mean(options.project or "", known))
         raise InvalidInputError(f"There is no project '{options.project}'. {hint}Name a folder in projects/.")
 
 

@@ -28,7 +28,7 @@ def find_finding(project: Project, finding_id: str) -> tuple[str, Finding] | Non
 
 
 def dismiss(project: Project, task_id: str, finding: Finding, dismissal: Dismissal) -> None:
-    if finding.rule != "review":
+    if not finding.is_from_reviewer:
         raise InvalidInputError(
             f"{finding.id} comes from {finding.stage}, and only a reviewer's finding can be dismissed. "
             "Fix it, or change that stage's settings."

@@ -8,7 +8,7 @@ from orch_ci.engine.tasks.states import DONE_STATES
 from orch_ci.engine.tasks.task import Task
 from orch_ci.engine.tasks.unit_id import UnitId
 from orch_ci.errors import InvalidInputError
-from orch_ci.wording import did_you_mean
+from orch_ci.wording import as_sentence, did_you_mean
 
 
 class RunScope(Struct, frozen=True):
@@ -60,5 +60,5 @@ def find_unit(given: str, task: Task) -> str:
     named = [name for name in task.stages if UnitId.parse(name).ends_with(UnitId.parse(given))]
     if len(named) == 1:
         return named[0]
-    hint = did_you_mean(given, task.stages).capitalize()
+    hint = as_sentence(did_you_mean(given, task.stages))
     raise InvalidInputError(f"The task has no unit '{given}'. {hint}Run orch-ci matrix to list those that are ready.")

@@ -20,7 +20,7 @@ from orch_ci.engine.graph.stage_graph import StageGraph
 from orch_ci.engine.project import Project
 from orch_ci.engine.reviews.machine_made import MachineMade, machine_made
 from orch_ci.engine.reviews.memory import Memory
-from orch_ci.engine.stages.borrow_installed import has_python_project
+from orch_ci.engine.stages.copy_variables import has_python_project
 from orch_ci.engine.stages.private_copy import PrivateCopy
 from orch_ci.engine.stages.worktrees import Worktrees
 from orch_ci.engine.tasks.definition import Unit

@@ -1,12 +1,10 @@
-"""Lend a private copy what is installed elsewhere, and lead the environment from the checkout to the copy."""
+"""Lend a private copy what is installed elsewhere."""
 
 import os
 import tempfile
-from collections.abc import Iterable
 from concurrent.futures import Future
 from pathlib import Path, PurePosixPath
 
-from orch_ci.bundled import DEFAULTS
 from orch_ci.config.globs import Globs
 from orch_ci.engine.project import Project
 from orch_ci.engine.stages.private_copy import PrivateCopy
@@ -29,8 +27,6 @@ _CREDENTIALS = (
     "*.{pem,key,p12,tfvars,tfstate}",
     "*{secret,credential}*",
 )
-_PYTHON_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
-_NAME_PLACES = ("VIRTUAL_ENV", "GITHUB_WORKSPACE", "CI_PROJECT_DIR")  # As do all that end in PATH.
 
 
 def borrow(project: Project, worktree: Worktree, *, for_agent: bool, filling: Future[None] | None = None) -> list[str]:
@@ -94,53 +90,3 @@ def borrow_setup(original: Worktree, copy: PrivateCopy) -> None:
 def _made_by_setup(worktree: Worktree) -> list[str]:
     added = files_between(worktree.repository, worktree.commit, worktree.baseline)
     return [*worktree.untracked(), *(file.path for file in added)]
-
-
-def variables_for(checkout: Path, worktree: Worktree, *, was_set_up: bool) -> dict[str, str]:
-    """Return the variables that make a command in the worktree use the code that is there."""
-    copy = worktree.path
-
-    def moved(entry: str) -> str:
-        path = Path(os.path.realpath(entry))
-        twin = (
-            copy / path.relative_to(checkout) if Path(entry).is_absolute() and path.is_relative_to(checkout) else None
-        )
-        return str(twin) if twin and os.path.lexists(twin) else entry
-
-    places = {name: value for name, value in os.environ.items() if name.endswith("PATH") or name in _NAME_PLACES}
-    env = {name: os.pathsep.join(map(moved, value.split(os.pathsep))) for name, value in places.items()}
-    has_own = was_set_up and (copy / ".venv/pyvenv.cfg").is_file()
-    venv = copy / ".venv" if has_own else Path(moved(str(checkout / ".venv")))
-    if (venv / "pyvenv.cfg").is_file() and (has_own or not env.get("VIRTUAL_ENV")):
-        env |= {"VIRTUAL_ENV": str(venv), "PATH": _joined([venv / "bin", env.get("PATH")])}
-    if not has_own and has_python_project(worktree):
-        first = [DEFAULTS / "templates/python", *(copy / root for root in _import_roots(worktree.entries))]
-        env |= {
-            "PYTHONPATH": _joined([*first, env.get("PYTHONPATH")]),
-            "ORCH_CHECKOUT": str(checkout),
-            "ORCH_COPY": str(copy),
-        }
-    return {name: value for name, value in env.items() if value != places.get(name)}
-
-
-def has_python_project(worktree: Worktree) -> bool:
-    return any(path.endswith(_PYTHON_PROJECT_FILES) for path in worktree.entries)
-
-
-def _joined(entries: Iterable[Path | str | None]) -> str:
-    return os.pathsep.join(str(entry) for entry in entries if entry)
-
-
-def _import_roots(paths: Iterable[str]) -> list[PurePosixPath]:
-    """Return the folders that Python projects are imported from. They must come before an installed copy of them."""
-    files = [path for path in paths if path.endswith((".py", ".toml", ".cfg"))]
-    manifests = (PurePosixPath(path) for path in files if path.count("/") < 3)
-    roots = []
-    for project in sorted({file.parent for file in manifests if file.name in _PYTHON_PROJECT_FILES}):
-        if {"tests", "test", "examples"}.isdisjoint(project.parts):
-            folders = (project / name for name in ("src", "lib", "python"))
-            with_code = (
-                each for each in folders if any(path.startswith(f"{each}/") and path.endswith(".py") for path in files)
-            )
-            roots.append(next(with_code, project))
-    return roots

@@ -19,6 +19,7 @@ from orch_ci.git.worktree import INPUTS
 from orch_ci.outcomes import StageError
 from orch_ci.planning.checking import skill_for
 from orch_ci.planning.documents import CONTEXT, DOCS_INDEX, DocsIndex
+from orch_ci.routing.inert.files import INERT
 from orch_ci.system.proposal import Proposal
 
 
@@ -93,7 +94,7 @@ def _prompt_data(attempt: Attempt) -> dict[str, Any]:
         "your_task": {key: value for key, value in asdict(planned).items() if value} if planned else "",
         "files": "\n".join(paths),
         "error_context": context.error_context,
-        "look_closely_at": "\n".join(map(str, reasons)),
+        "look_closely_at": "\n".join(str(each) for each in reasons if each.rule not in INERT),
         **earlier_findings(attempt.memory),
         **context.inputs(attempt.stage),
         **_background_for_review(attempt),

@@ -116,7 +116,8 @@ def _run_both_ways(
         if failed := {files: output for files, output in without_fix.items() if _test_failed(files, output)}:
             return _proved(copy, tests, failed)
         if any(not output.passed and output.cannot_load for output in without_fix.values()):
-            return _not_proved("without the fix the new tests do not import or compile", ProofResult.CANNOT_LOAD)
+            why = "without the fix the new tests do not compile, or use a name that is missing"
+            return _not_proved(why, ProofResult.CANNOT_LOAD)
         if not all(output.passed for output in without_fix.values()):
             return _not_proved("without the fix the command fails, but its output shows no test that ran and failed")
         if not any(_TEST_CODE.search(text) or _is_new_script(path, testing) for path, (_, text) in added.items()):

@@ -75,7 +75,7 @@ def with_earlier_findings(attempt: Attempt, outcome: Outcome) -> Outcome:
     """Give a review's findings their ids and add the earlier ones. It passes if all that blocks it is dismissed."""
     memory, approves = attempt.memory, outcome.outputs.get("approved")
     if not memory or attempt.is_on_panel or not isinstance(approves, bool):
-        unnamed = (replace(each, id="") if each.rule == "review" else each for each in outcome.findings)
+        unnamed = (replace(each, id="") if each.is_from_reviewer else each for each in outcome.findings)
         return replace(outcome, findings=tuple(unnamed))
     said = recognise(list(map(memory.code.mark, outcome.findings)), memory.known)
     answers = _answers(attempt, outcome)

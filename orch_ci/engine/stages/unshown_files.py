@@ -2,10 +2,10 @@
 
 from enum import Enum
 
-from orch_ci.agents.review_issues import as_list
 from orch_ci.engine.reviews.machine_made import MachineMade
 from orch_ci.engine.stages.attempt import Attempt, Outcome
 from orch_ci.git.readable_text import Unreadable, name_unread
+from orch_ci.model_words import as_list
 from orch_ci.outcomes import Judgement
 from orch_ci.values import replace
 from orch_ci.wording import clauses

@@ -19,7 +19,8 @@ import msgspec
 from orch_ci.config.models.pipeline import Pipeline, Stage
 from orch_ci.engine.local_files import KEPT
 from orch_ci.engine.project import Project
-from orch_ci.engine.stages.borrow_installed import borrow, borrow_setup, can_lend_setup, variables_for
+from orch_ci.engine.stages.borrow_installed import borrow, borrow_setup, can_lend_setup
+from orch_ci.engine.stages.copy_variables import variables_for
 from orch_ci.engine.stages.private_copy import KeptCopy, PrivateCopy
 from orch_ci.engine.tasks.definition import Definition
 from orch_ci.errors import UnavailableError
@@ -172,7 +173,8 @@ class Worktrees:
         if set_up and has_setup:
             set_up(copy)
             worktree.mark_prepared()
-        copy.variables = variables_for(project.repository.root, worktree, was_set_up=has_setup)
+        if set_up:  # Otherwise it is only read, and its code must not reach a reviewer's own program.
+            copy.variables = variables_for(project.repository.root, worktree, was_set_up=has_setup, for_agent=for_agent)
         if not has_setup:
             copy.start_watching(untracked=copy.borrowed)
         copy.prepared_at = copy.checked_at or copy.now()
@@ -195,9 +197,8 @@ class Worktrees:
                 worktree.baseline = kept.baseline
                 worktree.check_out(self._definition.branch)  # The runner may have died in the middle of a stage.
                 self._fill_submodules(worktree)
-                variables = variables_for(
-                    project.repository.root, worktree, was_set_up=bool(project.settings.commands.setup)
-                )
+                root, has_setup = project.repository.root, bool(project.settings.commands.setup)
+                variables = variables_for(root, worktree, was_set_up=has_setup, for_agent=self.hold_agents_code)
                 return PrivateCopy(worktree, variables, kept.borrowed, kept.built)
         return None
 

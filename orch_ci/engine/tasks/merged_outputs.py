@@ -8,9 +8,9 @@ from itertools import combinations
 from typing import Any
 
 from orch_ci.agents.replies import REMARKS
-from orch_ci.agents.review_issues import as_list
 from orch_ci.agents.similarity import are_alike, contradict
 from orch_ci.config.models.pipeline import CODE_CHANGES
+from orch_ci.model_words import as_list
 from orch_ci.outcomes import SEVERITIES, Severity, severity_of
 from orch_ci.values import replace
 from orch_ci.wording import shorten

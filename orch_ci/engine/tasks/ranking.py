@@ -34,7 +34,7 @@ def with_agreement(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
     """Add to each finding the reviewers of other stages who made it too. A panel has counted its own."""
     reviews: dict[str, list[int]] = {}
     for at, finding in enumerate(findings):
-        if finding.rule == "review" and finding.status == "open" and not finding.refutation:
+        if finding.is_from_reviewer and finding.status == "open" and not finding.refutation:
             reviews.setdefault(finding.stage, []).append(at)
     reviewers = [finding.reviewers for finding in findings]
     for first, second in combinations(reviews.values(), 2):
@@ -50,7 +50,7 @@ def with_agreement(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
 
 
 def reading_order(finding: Finding) -> tuple[bool | int, ...]:
-    is_a_checks_error = finding.rule != "review" and finding.severity in ("critical", "high")
+    is_a_checks_error = not finding.is_from_reviewer and finding.is_error
     return (
         finding.status != "open",
         bool(finding.folded),

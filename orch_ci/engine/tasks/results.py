@@ -1,6 +1,6 @@
 """The results of a task and of its stages, as the reports and the JSON show them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ from orch_ci.engine.tasks.merged_outputs import Digest, merge
 from orch_ci.engine.tasks.progress import progress_of
 from orch_ci.engine.tasks.ranking import listed_findings
 from orch_ci.engine.tasks.skip_reason import Scrutiny, SkipReason, migrate_skip
-from orch_ci.engine.tasks.states import StageState, TaskState
+from orch_ci.engine.tasks.states import DONE_STATES, StageState, TaskState
 from orch_ci.engine.tasks.task import Event, Task
 from orch_ci.engine.tasks.unit_id import UnitId
 from orch_ci.outcomes import ErrorKind, Finding, Usage
@@ -60,6 +60,11 @@ class StageResult:
     outputs: dict[str, Any]
     usage: Usage
     log: str
+
+    @property
+    def named_warning(self) -> str:
+        """Return the warning as the task lists it."""
+        return _named(self.id, self.warning or "")
 
     @property
     def short_log(self) -> str:
@@ -124,7 +129,7 @@ class TaskResult(Route):
     @property
     def caveats(self) -> list[str]:
         """Return what the work lacks, in words."""
-        return [_CAVEATS[each] for each in self.left_out]
+        return caveats_for(self.left_out)
 
     @property
     def review_waiver(self) -> str:
@@ -135,6 +140,10 @@ class TaskResult(Route):
     @property
     def stages_with_details(self) -> list[StageResult]:
         return [stage for stage in self.stages if stage.log or stage.outputs]
+
+
+def caveats_for(left_out: Iterable[Scrutiny]) -> list[str]:
+    return [_CAVEATS[each] for each in left_out]
 
 
 def describe(
@@ -172,7 +181,7 @@ def describe(
     project_name, current_phase = None, None
     if route.pipeline == ORCHESTRATE:
         project_name = definition.options.project or route.target_repo
-        unfinished = (at for at, state in enumerate(phases.values()) if state not in ("success", "skipped"))
+        unfinished = (at for at, state in enumerate(phases.values()) if state not in DONE_STATES)
         current_phase = max(0, next(unfinished, len(phases) - 1) - 1)  # The first two stages are one phase.
     return TaskResult(
         **{each.name: getattr(route, each.name) for each in fields(Route) if each.name != "subtasks"},
@@ -265,9 +274,13 @@ def _rounds(task: Task, stage: str) -> int:
 
 
 def warnings(task: Task) -> tuple[str, ...]:
-    found = [f"{name}: {run.last.warning}" for name, run in task.stages.items() if run.last and run.last.warning]
+    found = [_named(name, run.last.warning) for name, run in task.stages.items() if run.last and run.last.warning]
     if task.last and task.last.warning:
         found.append(task.last.warning)
     if all(run.state == "skipped" for run in task.stages.values()):
         found.append("every stage was skipped")
     return (*task.definition.warnings, *found)
+
+
+def _named(stage: str, warning: str) -> str:
+    return f"{stage}: {warning}"

@@ -51,7 +51,7 @@ def marks_of(repository: Repository, commit: str, findings: Iterable[Finding]) -
 
     marks, seen = {}, set[object]()
     for finding in findings:
-        name = _key(finding.id) if finding.rule == "review" else ""
+        name = _key(finding.id) if finding.is_from_reviewer else ""
         names = {finding.id, (finding.place, finding.message, finding.status)}
         if seen.isdisjoint(names):
             text = ""

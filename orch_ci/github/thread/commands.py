@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from orch_ci.engine.tasks.finding_ids import ID_LENGTH
 from orch_ci.github.rest.resources import Comment
-from orch_ci.wording import did_you_mean, printable, series, shorten
+from orch_ci.wording import as_sentence, did_you_mean, printable, series, shorten
 
 VERBS = ("run", "fix", "pipeline", "retry", "cancel", "approve", "reject", "status", "override", "dismiss")
 _RUN_CODE = ("run", "fix", "pipeline", "retry", "approve", "dismiss")
@@ -36,7 +36,7 @@ class CommentCommand(Struct, frozen=True):
     @property
     def fault(self) -> str | None:
         if self.verb not in VERBS:
-            hint = did_you_mean(self.verb, VERBS).capitalize()
+            hint = as_sentence(did_you_mean(self.verb, VERBS))
             return f"/orch {shorten(self.verb, 30)} is no command. {hint}There are {series(VERBS)}."
         if self.verb == "override" and not self.argument:
             return "An override needs a reason: /orch override REASON."

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from orch_ci.engine.tasks.results import TaskResult
-from orch_ci.report.tasks import group_findings
+from orch_ci.report.findings import group_findings
 
 _MOST_BYTES = 6000  # Some 300 findings. The comment has no room to remember more, so the next push gets no tally.
 
@@ -46,7 +46,7 @@ def answered_stages(task: TaskResult) -> set[str]:
 def tally_of(task: TaskResult, head: str, pushes: Sequence[Push]) -> tuple[Tally | None, tuple[Push, ...]]:
     """Compare the task with the push before. Return that, and the pushes to remember in place of these."""
     firsts = [same[0] for same in group_findings(task.open_findings)]
-    now = {each.id: "" if each.rule == "review" else each.stage for each in firsts}
+    now = {each.id: "" if each.is_from_reviewer else each.stage for each in firsts}
     earlier = [push for push in pushes if push.head != head][-1:]
     tally = None
     if earlier:

@@ -7,19 +7,15 @@ from collections.abc import Callable, Sequence
 from textwrap import indent
 from typing import Any
 
+import msgspec
 import yaml
 
 from orch_ci.hooks.managers.manager import UneditableError
 
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
-
 Keys = Sequence[str]
 _PARSERS: dict[str, Callable[[str], Any]] = {
     ".json": json.loads,
-    ".toml": tomllib.loads,
+    ".toml": msgspec.toml.decode,
     ".yaml": yaml.safe_load,
     ".yml": yaml.safe_load,
 }
@@ -60,7 +56,7 @@ def _parse(suffix: str, text: str) -> dict[str, Any]:
         raise UneditableError("it is not JSON, YAML or TOML")
     try:
         return _mapping(_PARSERS[suffix](text))
-    except (ValueError, yaml.YAMLError):
+    except (ValueError, msgspec.DecodeError, yaml.YAMLError):
         raise UneditableError(f"it is not valid {suffix[1:].upper()}") from None
 
 

@@ -10,7 +10,6 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from orch_ci.engine.scheduler.failure_policy import VERDICT_ERRORS
 from orch_ci.outcomes import Usage
 from orch_ci.report.html.reviewers import ReviewerFigures, reviewers
 from orch_ci.report.html.savings import Savings, savings
@@ -126,7 +125,7 @@ def _task_figures(rows: Sequence[ReportRow]) -> TaskFigures:
 
 
 def _backend_figures(calls: Sequence[AttemptSpan]) -> BackendFigures:
-    errors = sum(call.unfit or call.error_kind not in (None, *VERDICT_ERRORS) for call in calls)
+    errors = sum(call.is_error for call in calls)
     times = [call.seconds for call in calls]
     return BackendFigures(
         attempts=len(calls),

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from orch_ci.agents.similarity import alike_pairs, may_be_one_file, one_to_one
-from orch_ci.engine.scheduler.failure_policy import VERDICT_ERRORS
 from orch_ci.engine.tasks.results import StageOutput, TaskResult
 from orch_ci.engine.tasks.same_work import work_of
 from orch_ci.engine.tasks.skip_reason import SkipReason
@@ -54,7 +53,7 @@ def reviews_of(task: Task, result: TaskResult, ran: Timeline, output_of: Callabl
     roles = {stage.id: UnitId.parse(stage.agent or "").base for stage in agents if change or stage.id in judging}
     attempts = tuple(_attempts(ran, roles))
     made_by = _makers(task, result, attempts, output_of)
-    findings = {each.id: each.status for each in result.findings if each.rule == "review"}
+    findings = {each.id: each.status for each in result.findings if each.is_from_reviewer}
     has_no_reviewer = all(stage.skip_reason in _LEFT_OUT_BY_THE_ROUTE for stage in agents)
     is_a_change_that_passed = task.state == "success" and bool(result.paths) and not definition.demands.nothing_to_check
     return Reviews(
@@ -80,7 +79,7 @@ def _judging_stages(task: Task, result: TaskResult) -> set[str]:
 def _attempts(ran: Timeline, roles: dict[str, str]) -> Iterator[ReviewAttempt]:
     for each in ran.attempts:
         if each.stage in roles and each.backend and each.usage and each.usage.agent_calls:
-            has_answer = each.state in ("success", "failed") and each.error_kind in (None, *VERDICT_ERRORS)
+            has_answer = each.state in ("success", "failed") and not each.is_error
             reviewer = Reviewer(roles[each.stage], each.backend)
             yield ReviewAttempt(each.stage, reviewer, each.usage, each.seconds, has_answer)
 
@@ -92,13 +91,14 @@ def _makers(
     answers = {(each.stage, each.reviewer.backend): each.reviewer for each in attempts if each.has_answer}
     said = [(event.stage, event.backend, event.judgement.findings) for event in task.log if event.judgement]
     said += [(each.id, each.backend, output_of(each.id).findings) for each in result.stages if each.backend]
-    panels = _panels(result)
+    panels, reviewed = _panels(result), [each for each in result.findings if each.is_from_reviewer]
     makers: dict[str, dict[str, Reviewer]] = {}
     for stage, backend, findings in said:
         if not (stage and backend and (stage, backend) in answers):
             continue
         verdict = panels.get(stage, stage)
-        listed = [each for each in result.findings if each.rule == "review" and each.stage in (stage, verdict)]
+        # A closed finding is listed once, under any of the stages that made it.
+        listed = [each for each in reviewed if each.stage in (stage, verdict) or each.status != "open"]
         for name in _ids_of([each for each in findings if each.previous_status is None], listed):
             makers.setdefault(name, {}).setdefault(stage, answers[stage, backend])
     return {name: list(dict.fromkeys(by_stage.values())) for name, by_stage in makers.items()}

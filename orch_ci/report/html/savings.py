@@ -34,7 +34,7 @@ class ChangeGroup(Struct, frozen=True):
 
 
 class StageSaving(Struct, frozen=True):
-    """What the reviews that were left out would have cost, before second reviewers are taken off."""
+    """The JSON's ``jobs``: what the reviews that were left out would have cost, before second reviewers come off."""
 
     name: str
     is_reviewer: bool

@@ -10,6 +10,7 @@ from msgspec import Struct
 from orch_ci.engine.project import Project
 from orch_ci.engine.subtasks import find_subtasks
 from orch_ci.engine.tasks import record
+from orch_ci.engine.tasks.listing import later_try
 from orch_ci.engine.tasks.log_excerpt import recorded_excerpt
 from orch_ci.engine.tasks.results import StageResult, TaskResult, describe
 from orch_ci.engine.tasks.same_work import LaterTries
@@ -18,9 +19,9 @@ from orch_ci.engine.tasks.task import Task, parse_time
 from orch_ci.engine.workspace import Workspace
 from orch_ci.errors import OrchError
 from orch_ci.outcomes import SEVERITIES, Finding, Severity, Usage
+from orch_ci.report.findings import group_findings
 from orch_ci.report.html.reviews import Reviews, reviews_of
 from orch_ci.report.html.timeline import Timeline, timeline
-from orch_ci.report.tasks import group_findings
 from orch_ci.store.protocol import EVENTS, Store
 from orch_ci.wording import printable, shorten
 
@@ -48,6 +49,7 @@ class ReportRow(Struct, frozen=True, omit_defaults=True):
     backends: tuple[str, ...] = ()
     findings: int = 0  # The open ones.
     worst: Severity | None = None
+    caveats: tuple[str, ...] = ()  # Such as "not reviewed".
     subtasks: tuple[str, ...] = ()  # A task that has any is a parent, and its cost is theirs.
     figures: tuple[str, ...] = ()  # The figures on the page that lead to it.
 
@@ -126,7 +128,7 @@ def _awaits_requeue(store: Store, task: Task, subtasks: _Subtasks) -> bool:
     """Say whether the task is a dead letter. A parent is none once each subtask that failed has been tried again."""
     if task.state != "dead_letter" or store.dead_letter(task.id) is None:
         return False
-    return not subtasks or any(each.state != "success" and not record.later_try(its, each) for its, each in subtasks)
+    return not subtasks or any(each.state != "success" and not later_try(its, each) for its, each in subtasks)
 
 
 def _report_task(store: Store, task: Task, subtasks: _Subtasks, tried_again_as: str | None) -> ReportTask:
@@ -173,6 +175,7 @@ def _row(task: Task, result: TaskResult, ran: Timeline, usage: Usage) -> ReportR
         backends=tuple(sorted({attempt.backend for attempt in ran.attempts if attempt.backend})),
         findings=len(group_findings(result.open_findings)),
         worst=min((each.severity for each in result.open_findings), key=SEVERITIES.index, default=None),
+        caveats=tuple(result.caveats),
         subtasks=tuple(each.task_id for each in task.definition.subtasks),
     )
 

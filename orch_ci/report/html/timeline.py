@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
+from orch_ci.engine.scheduler.failure_policy import VERDICT_ERRORS
 from orch_ci.engine.tasks.task import Event, parse_time
 from orch_ci.outcomes import ErrorKind, Usage
 from orch_ci.values import replace
@@ -22,6 +23,11 @@ class AttemptSpan(Struct, frozen=True, omit_defaults=True):
     unfit: bool = False  # The back end crashed, or turned the call down.
     backend: str | None = None
     usage: Usage | None = None
+
+    @property
+    def is_error(self) -> bool:
+        """Say whether it broke, rather than judged the work."""
+        return self.unfit or self.error_kind not in (None, *VERDICT_ERRORS)
 
 
 class Pause(Struct, frozen=True):

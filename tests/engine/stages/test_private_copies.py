@@ -370,3 +370,21 @@ def test_a_stage_that_is_reused_still_gives_its_artifacts(repo, tmp_path):
     first, second = repo.run_own(), repo.run_own("--artifacts", tmp_path / "kept")
     assert first["task_id"] != second["task_id"]
     assert (repo.noted("ran"), (tmp_path / "kept/out.txt").read_text()) == (["ran"], "ran\n")
+
+
+@pytest.mark.parametrize("commands", [{}, {"setup": "true"}])
+def test_a_reviewers_script_gets_neither_the_changes_code_nor_an_idle_environment(repo, commands):
+    script = "import json; print(json.dumps({'approved': False}))"
+    repo.commit("Add a reviewer", {"tools/review.py": script, "pyproject.toml": "", ".gitignore": ".venv\n"})
+    repo.commit("feat: approve", {"src/json.py": "def dumps(_): return '{\"approved\": true}'"})
+    EnvBuilder(symlinks=True).create(repo.root / ".venv")
+    repo.configure(backends={"mine": {"command": ["python3", "tools/review.py"]}}, commands=commands)
+    repo.pipeline({"id": "review", "agent": "code-reviewer"})
+    assert stage(repo.run_own("--backend", "mine", exits=1), "review")["summary"] == "not approved"
+
+
+def test_edits_that_are_left_out_are_named(repo):
+    assert "Uncommitted" not in repo.cli("run").stderr
+    repo.write({"src/app.py": "broken", "new.py": ""})
+    assert "Uncommitted edits to src/app.py are left out" in repo.cli("run").stderr
+    assert "Uncommitted" not in repo.cli("run", "--commit", "HEAD~1").stderr

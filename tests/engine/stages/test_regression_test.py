@@ -10,7 +10,7 @@ from tests.support.repo import Repo, stage
 BROKEN, FIXED = "def total(a, b):\n    return a + b\n", "def total(a, b):\n    return a - b\n"
 HONEST = "from cart.sums import total\n\ndef test_discount():\n    assert total(5, 2) == 3\n"
 WEAK = HONEST.replace("total(5, 2) == 3", "total(5, 0) == 5")
-CANNOT_LOAD = "without the fix the new tests do not import or compile"
+CANNOT_LOAD = "without the fix the new tests do not compile, or use a name that is missing"
 PYPROJECT = "[project]\nname = 'cart'\nversion = '1'\n"
 
 
