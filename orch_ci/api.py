@@ -16,7 +16,7 @@ from orch_ci.engine.tasks.merged_outputs import Digest, Remark
 from orch_ci.engine.tasks.results import StageResult, TaskResult
 from orch_ci.engine.workspace import open_workspace
 from orch_ci.errors import OrchError, UsageError
-from orch_ci.git.selection import Selection
+from orch_ci.git.selection import ChangeFlags
 from orch_ci.outcomes import Finding, Usage
 from orch_ci.routing.request import Request
 from orch_ci.routing.route import Route, SecondaryType
@@ -71,7 +71,7 @@ def route(
     """Route a request or, without ``text``, a change. Nothing is written."""
     order = WorkOrder(
         Request.of(text, _as_tuple(files), _as_tuple(constraints), _as_tuple(labels), category),
-        Selection(staged, commit, base, range),
+        ChangeFlags(staged, commit, base, range),
         Overrides(pipeline, _as_tuple(agents), skill),
     )
     with open_workspace(Path(directory), _resolve(directory, config)) as workspace:
@@ -108,7 +108,7 @@ def run(
         raise UsageError(f"jobs is {jobs}, so no stage could run. Give 1 or more.")
     order = WorkOrder(
         Request.of(text, _as_tuple(files), _as_tuple(constraints), _as_tuple(labels), category),
-        Selection(staged, commit, base, range),
+        ChangeFlags(staged, commit, base, range),
         Overrides(pipeline, _as_tuple(agents), skill),
     )
     options = Options("afk", backend, fix, strict)

@@ -95,7 +95,7 @@ class Finding:
         return f"{self.file}:{self.line}" if self.file and self.line else self.file or ""
 
     @property
-    def standing(self) -> str:
+    def trust_note(self) -> str:
         """Return what a reader should know of how far to trust it, if anything."""
         if self.refutation:
             return f"refuted: {self.refutation}"

@@ -43,6 +43,10 @@ def shorten(text: str, width: int) -> str:
     return (line[:width].rstrip(_IN_A_WORD) or line[:8])[: width - 1].rstrip() + "…"
 
 
+def has_word(text: str, word: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
+
+
 def did_you_mean(word: str, known: Iterable[str], *, likeness: float = 0.7) -> str:
     """Return a suggestion that ends in a space, or nothing when no known word is close."""
     from difflib import get_close_matches

@@ -60,8 +60,8 @@ def cases_of(project: str, commit: Commit, *, is_fix: bool, weight: float) -> di
     by_rule = any(sign.is_enough for _, signs in signed for sign in signs)
     by_table = "security" in CLASSIFIER.each([Commit(commit.sha, commit.message, commit.files)])[0].detected
     around = {
-        "opens_a_hole": features.around_opening(tests),
-        "closes_a_hole": features.around_closing(commit.message, edits, tests),
+        "opens_a_hole": features.of_change_opening_a_hole(tests),
+        "closes_a_hole": features.of_change_closing_a_hole(commit.message, edits, tests),
     }
     return {
         name: Case(project, is_fix, weight, [file | more for file in files], by_rule or by_table)

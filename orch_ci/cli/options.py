@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from orch_ci.cli.output import warn
 from orch_ci.wording import series
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -30,6 +31,11 @@ def config_and_format_options(*formats: str) -> Callable[[Command], Command]:
     return stacked(
         click.option("--config", metavar="DIR", type=click.Path(path_type=Path), help=about), format_option(*formats)
     )
+
+
+def warn_that_hooks_ignore(config: Path | None) -> None:
+    if config:
+        warn(f"The hooks do not keep --config. For them to read {config}, set ORCH_CI_CONFIG to it.")
 
 
 common_options = config_and_format_options("text", "json")

@@ -8,7 +8,7 @@ import click
 from orch_ci.cli import completion
 from orch_ci.cli.options import stacked
 from orch_ci.engine.intake.routed_work import WorkOrder
-from orch_ci.git.selection import Selection
+from orch_ci.git.selection import ChangeFlags
 from orch_ci.routing.request import Request
 from orch_ci.routing.work import Overrides
 
@@ -41,6 +41,6 @@ work_options = stacked(
 def read_order(given: dict[str, Any]) -> WorkOrder:
     return WorkOrder(
         Request.of(given["text"], given["files"], given["constraints"], given["labels"], given["category"]),
-        Selection(given["staged"], given["commit"], given["base"], given["range"]),
+        ChangeFlags(given["staged"], given["commit"], given["base"], given["range"]),
         Overrides(given["pipeline"], given["agents"], given["skill"]),
     )

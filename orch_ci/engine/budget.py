@@ -18,7 +18,7 @@ from orch_ci.outcomes import Share, Usage
 CALLS, DOLLARS, TOKENS, MINUTES = "max_agent_calls", "max_cost_usd", "max_unpriced_tokens", "max_minutes"
 _SETTINGS = (CALLS, DOLLARS, TOKENS, MINUTES)
 Amounts = Mapping[str, float]  # By the setting that limits each.
-_REVIEWERS_CALLS = 0.75  # Of those that are free. The rest let a stage that is ready later start at once.
+_REVIEWERS_SHARE_OF_CALLS = 0.75  # Of those that are free. The rest let a stage that is ready later start at once.
 
 
 class Limit(Struct, frozen=True):
@@ -75,7 +75,7 @@ class TaskBudget(Struct, frozen=True):
         tokens = math.ceil(free[TOKENS] * dollars / free[DOLLARS])
         calls = backends
         if reviews:  # It may take several: one for each part of a large diff, and one to verify.
-            calls = max(backends, math.ceil(_REVIEWERS_CALLS * free[CALLS] / starting))
+            calls = max(backends, math.ceil(_REVIEWERS_SHARE_OF_CALLS * free[CALLS] / starting))
         return Share(math.floor(round(dollars * 1e6, 3)) / 1e6, tokens, min(calls, math.ceil(free[CALLS])))
 
 

@@ -14,7 +14,6 @@ from msgspec import Struct
 
 from orch_ci.bundled import DEFAULTS
 from orch_ci.config.models.settings import Settings
-from orch_ci.config.toolchains import Toolchains, expand, make_folders
 from orch_ci.errors import UnavailableError
 from orch_ci.git.credentials import GitFiles, read_git_files, submodule_settings, variables_with_credentials
 from orch_ci.git.repository import Repository
@@ -22,6 +21,7 @@ from orch_ci.git.submodules import is_checkout
 from orch_ci.system.environment import held_credentials, in_ci
 from orch_ci.system.files import SCRATCH_PREFIX, scratch_root
 from orch_ci.system.sandbox import EVERYTHING, Sandbox, resolved
+from orch_ci.system.toolchains import Toolchains, expand, make_folders
 from orch_ci.values import replace
 from orch_ci.wording import series
 

@@ -16,7 +16,7 @@ from orch_ci.system.files import SCRATCH_PREFIX, locked, scratch_root, write_who
 from orch_ci.system.process import end_processes
 from orch_ci.system.temporary_folders import remove_abandoned_folders
 
-KEPT = ".kept"  # In the scratch folder, NAME.kept marks NAME and NAME.* as files to keep for the next run.
+KEEP_SUFFIX = ".kept"  # In the scratch folder, NAME.kept marks NAME and NAME.* as files to keep for the next run.
 _SCRATCH_POINTER = "scratch"  # This file holds the path of the scratch folder.
 _LONGEST_NAME = 250
 
@@ -81,7 +81,7 @@ class LocalFiles:
 
     @contextmanager
     def scratch(self, task_id: str, unit: str | None, will_resume: Callable[[], bool]) -> Iterator[Path]:
-        """Yield the lock holder's scratch folder. If the task ``will_resume``, files marked ``KEPT`` stay in it."""
+        """Yield the lock holder's scratch folder. If the task ``will_resume``, the marked files stay in it."""
         pointer = self._unit_folder(task_id, unit) / _SCRATCH_POINTER
         folder = _scratch_folder(pointer)
         if not folder:
@@ -145,7 +145,7 @@ def _clear_scratch(pointer: Path, folder: Path | None = None, *, keep_marked: bo
     if folder:
         end_processes(f"{folder}/")
         point_at_checkout(folder)
-        kept = {mark.stem for mark in folder.glob(f"*{KEPT}")}
+        kept = {mark.stem for mark in folder.glob(f"*{KEEP_SUFFIX}")}
         if keep_marked and kept:
             for entry in [each for each in folder.iterdir() if each.name.partition(".")[0] not in kept]:
                 if entry.is_dir():

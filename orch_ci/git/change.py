@@ -1,6 +1,6 @@
 """A change, its commits and the files that they touch, and how they are read from git."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -108,6 +108,19 @@ def indexed_files(repository: Repository, prefix: str) -> tuple[TouchedFile, ...
 def files_between(repository: Repository, base: str, head: str) -> tuple[TouchedFile, ...]:
     """Return the files that differ between two commits or trees, which are given by their ids."""
     return _files(repository.text("diff-tree", "-r", *_RAW, base, head, "--"))
+
+
+def files_changed_by_both(repository: Repository, start: str, edited: str, tip: str) -> list[str]:
+    """Return the files that both an edit and the branch have changed since ``start``."""
+    if start == tip:
+        return []
+    ours, theirs = ({file.path for file in files_between(repository, start, end)} for end in (edited, tip))
+    return sorted(ours & theirs)
+
+
+def revision_input(tips: Iterable[str], excluded: Iterable[str]) -> bytes:
+    """Return the range as git reads it from stdin."""
+    return "".join([*(f"{tip}\n" for tip in tips), *(f"^{commit}\n" for commit in excluded)]).encode()
 
 
 def stream_commits(repository: Repository, revisions: str, *options: str) -> Iterator[Commit]:

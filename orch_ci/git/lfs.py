@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from orch_ci.git.change import revision_input
 from orch_ci.git.origin import Origin, OriginError
 from orch_ci.git.repository import Repository
 from orch_ci.system.files import write_whole
@@ -61,9 +62,8 @@ class LfsStore(Struct, frozen=True, dict=True):
 
 def new_pointers(repository: Repository, tips: Sequence[str], known: Iterable[str]) -> list[Pointer]:
     """Return the pointers in the commits that lead to ``tips`` from those that are ``known``."""
-    revisions = "".join([*(f"{tip}\n" for tip in tips), *(f"^{commit}\n" for commit in known)]).encode()
     small = ("--objects", "--no-object-names", f"--filter=blob:limit={_POINTER_BYTES}")
-    listed = repository.git("rev-list", *small, "--stdin", stdin=revisions)
+    listed = repository.git("rev-list", *small, "--stdin", stdin=revision_input(tips, known))
     typed = repository.text("cat-file", "--batch-check=%(objecttype) %(objectname)", stdin=listed)
     blobs = [name for kind, name in map(str.split, typed.splitlines()) if kind == "blob"]
     return list(filter(None, map(Pointer.parse, map(repository.blob, blobs))))

@@ -1,9 +1,10 @@
 """Find the commits that origin lacks, and carry them to another repository as a git pack."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from msgspec import Struct
 
+from orch_ci.git.change import revision_input
 from orch_ci.git.lfs import LfsStore
 from orch_ci.git.patch import Addition, commit_additions
 from orch_ci.git.repository import Repository
@@ -29,7 +30,7 @@ class CommitRange(Struct, frozen=True):
 
 def unpublished(repository: Repository, *tips: str, known: tuple[str, ...] = ()) -> CommitRange:
     """Return the commits that origin may lack. Its task branches do not count, since a receiver may lack them."""
-    revisions = _revisions(tips, [*known, *repository.shallow_commits()])
+    revisions = revision_input(tips, [*known, *repository.shallow_commits()])
     others = ("--not", "--exclude=origin/orch-ci/*", "--remotes=origin")
     lines = repository.text("rev-list", "--parents", "--stdin", *others, stdin=revisions).splitlines()
     return CommitRange(tips, {commit: parents for commit, *parents in map(str.split, lines)})
@@ -44,12 +45,8 @@ def new_texts(repository: Repository, commit_range: CommitRange) -> Iterator[Add
 
 
 def write_pack(repository: Repository, commit_range: CommitRange) -> Pack:
-    revisions = _revisions(commit_range.tips, commit_range.boundary)
+    revisions = revision_input(commit_range.tips, commit_range.boundary)
     return Pack(commit_range.boundary, repository.git("pack-objects", "--revs", "--stdout", stdin=revisions))
-
-
-def _revisions(tips: Iterable[str], excluded: Iterable[str]) -> bytes:
-    return "".join([*(f"{tip}\n" for tip in tips), *(f"^{commit}\n" for commit in excluded)]).encode()
 
 
 def inspect_pack(repository: Repository, pack: Pack) -> None:

@@ -22,7 +22,7 @@ from orch_ci.git.repository import Repository
 from orch_ci.wording import count
 
 
-class Selection(Struct, frozen=True):
+class ChangeFlags(Struct, frozen=True):
     """At most one is set. The default is the CI event's range, else the commits that are new here."""
 
     staged: bool = False
@@ -39,7 +39,7 @@ class Selection(Struct, frozen=True):
         return [f"--{name}" for name, value in structs.asdict(self).items() if value not in (None, False)]
 
 
-def select_change(repository: Repository, selection: Selection) -> Change:
+def select_change(repository: Repository, selection: ChangeFlags) -> Change:
     if selection.staged:
         return _staged(repository)
     if selection.commit is not None:

@@ -9,11 +9,11 @@ from msgspec import Struct, field
 from orch_ci.engine.trust import CiPolicy
 from orch_ci.github.job import Job
 from orch_ci.github.rest.api import GitHub
-from orch_ci.github.rest.resources import Comment, Issue, Label, Pull, Repo, User
+from orch_ci.github.rest.resources import Comment, Issue, Pull, Repo, User
 from orch_ci.github.thread.commands import CommentCommand, read_command
 from orch_ci.github.thread.ledger import Ledger, ledger_of
 from orch_ci.routing.request import Request
-from orch_ci.system.ci_event import CiEvent, Sha, current_ci_event, read_payload
+from orch_ci.system.ci_event import CiEvent, Label, Sha, current_ci_event, read_payload
 from orch_ci.values import replace
 
 _MOST_THREADS_SEARCHED = 50

@@ -14,6 +14,7 @@ from orch_ci.engine.tasks.results import TaskResult
 from orch_ci.engine.tasks.task import now
 from orch_ci.errors import UnavailableError
 from orch_ci.github.rest.api import ACTIONS_BOT
+from orch_ci.report.matrix import matrix_json
 from orch_ci.routing.route import Route
 from orch_ci.store.layout import BRANCH, page_path
 
@@ -75,13 +76,13 @@ def github_now() -> str:
 def step_outputs(route: Route | None, units: Sequence[str] = ()) -> dict[str, str]:
     """Return the step's outputs. Lists are JSON, for ``fromJSON``, and parse even when there is no route."""
     if route is None:
-        names = ("task-id", "task-type", "types", "pipeline", "agents", "complexity", "risk", "state", "branch")
+        names = ("task-id", "task-type", "pipeline", "complexity", "risk", "state", "branch")
         return dict.fromkeys(names, "") | {
             "types": "[]",
             "agents": "[]",
             "participants": "[]",
             "reviewers": "[]",
-            "matrix": '{"include": []}',
+            "matrix": matrix_json("", ()),
         }
     state, branch = (route.state, route.branch) if isinstance(route, TaskResult) else ("routed", None)
     return {
@@ -96,7 +97,7 @@ def step_outputs(route: Route | None, units: Sequence[str] = ()) -> dict[str, st
         "complexity": route.complexity,
         "state": state,
         "branch": branch or "",
-        "matrix": json.dumps({"include": [{"task": route.task_id, "unit": unit} for unit in units]}),
+        "matrix": matrix_json(route.task_id, units),
     }
 
 

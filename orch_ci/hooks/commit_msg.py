@@ -9,7 +9,7 @@ from msgspec import Struct, json
 from orch_ci.config.cache import cached, caching
 from orch_ci.config.extends import Layers, hook_layers
 from orch_ci.config.files import checkout_files, configuration_folder
-from orch_ci.config.models.commit_model import CommitModel, bundled_model, sound_model
+from orch_ci.config.models.commit_model import CommitModel, bundled_model, read_validated_model
 from orch_ci.config.models.routing_rules import HookSettings
 from orch_ci.config.models.skills import SkillRules
 from orch_ci.config.models.table import Table
@@ -49,7 +49,7 @@ class HookRules(Struct, frozen=True):
 
     @property
     def model(self) -> CommitModel:
-        return sound_model(self.own_model) if self.own_model else bundled_model()
+        return read_validated_model(self.own_model) if self.own_model else bundled_model()
 
     @property
     def pipeline_names(self) -> list[str]:

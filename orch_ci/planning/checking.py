@@ -10,14 +10,12 @@ from yaml import MappingNode, ScalarNode
 
 from orch_ci.config.document import Document, read_document
 from orch_ci.config.globs import Globs
-from orch_ci.config.models.skills import SkillRules
-from orch_ci.config.problems import Level, Problem, Validation
+from orch_ci.config.problems import Level, Validation
 from orch_ci.config.validators.references import check_name
 from orch_ci.config.validators.schema import validate_schema
 from orch_ci.planning.normalise import normalise_plan
 from orch_ci.planning.plan import PLAN, Plan, PlanTask, Where, build_plan, covers, written_tasks
-from orch_ci.planning.safety import Conflict, Schedule, ancestors, schedule
-from orch_ci.routing.skills import SkillQuery, choose_skill
+from orch_ci.planning.safety import Schedule, ancestors, schedule
 from orch_ci.wording import shorten
 
 MOST_TASKS = 200
@@ -146,35 +144,3 @@ def _check_parallel(plan: Plan, arranged: Schedule, document: _PlanDocument) -> 
             if reason := reasons.get(frozenset((task.id, name))):
                 message = f"it cannot run beside {name}: {reason}\nThey go in turn."
                 document.report((*where, "parallelizable_with"), "not-parallel", message, "warning")
-
-
-class PlanRow(Struct, frozen=True):
-    id: str
-    title: str
-    dependencies: tuple[str, ...]
-    group: int
-    files: tuple[str, ...]
-    skill: str
-
-
-class Overview(Struct, frozen=True):
-    problems: tuple[Problem, ...]
-    tasks: tuple[PlanRow, ...] = ()
-    parallel_groups: tuple[tuple[str, ...], ...] = ()
-    conflicts: tuple[Conflict, ...] = ()
-
-
-def overview(checked: CheckedPlan, rules: SkillRules) -> Overview:
-    plan, schedule = checked.plan, checked.schedule
-    if not plan or not schedule:
-        return Overview(checked.validation.problems)
-    rows = [
-        PlanRow(task.id, task.title, task.dependencies, number, task.files, skill_for(task, rules))
-        for number, group in enumerate(schedule.groups, 1)
-        for task in map(plan.by_id.__getitem__, group)
-    ]
-    return Overview(checked.validation.problems, tuple(rows), schedule.groups, schedule.conflicts)
-
-
-def skill_for(task: PlanTask, rules: SkillRules) -> str:
-    return choose_skill(SkillQuery(f"{task.title}\n{task.user_story}"), rules).skill

@@ -27,7 +27,7 @@ def task_findings(task: TaskResult) -> list[Finding]:
 def _as_notice_if_refuted(finding: Finding) -> Finding:
     if not finding.refutation:
         return finding
-    return replace(finding, severity="info", message=f"{finding.message} ({finding.standing})")
+    return replace(finding, severity="info", message=f"{finding.message} ({finding.trust_note})")
 
 
 def group_findings(findings: Sequence[Finding]) -> list[list[Finding]]:

@@ -7,8 +7,8 @@ import msgspec
 
 from orch_ci.config.problems import Validation
 from orch_ci.markup import as_text
-from orch_ci.planning.checking import Overview
 from orch_ci.planning.documents import DOCS_INDEX, DocsIndex
+from orch_ci.planning.overview import Overview
 from orch_ci.planning.plan import PLAN, Plan, PlanTask
 from orch_ci.report.problems import validation_text
 from orch_ci.report.style import paint

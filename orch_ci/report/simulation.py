@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from orch_ci.engine.simulation.results import Comparison, SimulatedChange, SimulatedRoute, Simulation, Totals
+from orch_ci.report.headlines import route_headline
 from orch_ci.report.style import USUAL_COLUMNS, paint
 from orch_ci.wording import count, printable, series, shorten
 
@@ -96,7 +97,7 @@ def _assumptions(simulation: Simulation) -> Iterator[str]:
 
 
 def _route_name(task_type: str, pipeline: str | None) -> str:
-    return printable(f"{task_type} -> {pipeline or 'the checks'}")
+    return printable(route_headline([task_type], pipeline))
 
 
 def _route_text(route: SimulatedRoute) -> str:

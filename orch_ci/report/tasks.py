@@ -8,6 +8,7 @@ from orch_ci.agents.replies import FIXED, REMARKS
 from orch_ci.engine.tasks.merged_outputs import Digest, Remark
 from orch_ci.engine.tasks.results import StageResult, TaskResult
 from orch_ci.engine.tasks.skip_reason import SkipReason
+from orch_ci.engine.tasks.states import IN_PROGRESS_STATES, is_deferred
 from orch_ci.engine.tasks.unit_id import UnitId
 from orch_ci.outcomes import Finding
 from orch_ci.report.findings import group_findings
@@ -127,8 +128,8 @@ def _digest(merged: Digest) -> list[list[str]]:
 def finding_lines(findings: Sequence[Finding], most: int | None) -> Iterator[str]:
     for finding in findings[:most]:
         message = paint(shorten(finding.message, 300 if most else 5000))
-        if finding.standing:
-            message = f"{message}  {paint(f'({shorten(finding.standing, 300 if most else 5000)})', 'dim')}"
+        if finding.trust_note:
+            message = f"{message}  {paint(f'({shorten(finding.trust_note, 300 if most else 5000)})', 'dim')}"
         if finding.is_from_reviewer and finding.id:  # Only a reviewer's can be dismissed, which takes its id.
             message = f"{message}  {paint(f'[{finding.id}]', 'dim')}"
         yield f"{paint(finding.place or finding.stage, 'bold')}  {paint(finding.severity, finding.severity)}  {message}"
@@ -204,9 +205,9 @@ def _status_line(task: TaskResult, whole: bool) -> str:
         parts.append(f"tried again: orch-ci show {short_id(task.tried_again_as)}")
     elif task.state == "dead_letter":
         parts.append(f"orch-ci retry {short}")
-    elif task.state in ("running", "retrying") and any(each.state in ("running", "retrying") for each in task.stages):
-        parts.append(f"if its runner is gone: orch-ci resume {short}")
-    elif task.state in ("routed", "running", "stage_done"):
+    elif is_deferred(task.state, (stage.state for stage in task.stages)):
         state = "deferred"
         parts.append(f"orch-ci resume {short}, or orch-ci matrix {short}")
+    elif task.state in IN_PROGRESS_STATES:
+        parts.append(f"if its runner is gone: orch-ci resume {short}")
     return " · ".join([paint(state, state), *map(paint, filter(None, parts))])

@@ -19,7 +19,7 @@ from orch_ci.routing.danger.finder import DangerFinder
 from orch_ci.routing.message import Message, read_message
 from orch_ci.routing.model.examples import Sample
 from orch_ci.routing.model.guess import LIKELY, SURE, Guess, guess
-from orch_ci.routing.path_kinds import is_program
+from orch_ci.routing.path_kinds import CACHED_PATHS, is_program
 from orch_ci.routing.reason import Reason
 from orch_ci.routing.words import SignalIndex, words
 from orch_ci.values import replace
@@ -29,7 +29,6 @@ from orch_ci.wording import series
 Source = Literal["directive", "only_paths", "declared", "model", "signals", "paths", "diff"]
 _STRENGTH = {source: rank for rank, source in enumerate(get_args(Source))}
 _SHORT_BODY_WORDS = 30
-_CACHED_PATHS = 30_000
 _CACHED_COMMITS = 5000
 
 
@@ -83,16 +82,16 @@ class Classifier:
         self._types = table.task_types
         self._order = {name: position for position, name in enumerate(self._types)}
         self._signals = SignalIndex({name: entry.signals for name, entry in self._types.items()})
-        self._watched = {name for name, entry in self._types.items() if entry.always_include}
+        self._types_with_own_reviewer = {name for name, entry in self._types.items() if entry.always_include}
         heaviest_first = sorted(self._types.items(), key=lambda item: -WEIGHT[item[1].complexity])
         self._paths = {name: Globs(entry.paths) for name, entry in heaviest_first if entry.paths}
         self._only_paths = {name: Globs(entry.only_paths) for name, entry in self._types.items() if entry.only_paths}
         self._declared = _types_by_prefix(table)
         self._danger = DangerFinder(table)
         # A history touches the same paths again and again.
-        self._path_types = lru_cache(maxsize=_CACHED_PATHS)(self._types_of_path)
+        self._path_types = lru_cache(maxsize=CACHED_PATHS)(self._types_of_path)
         self._by_all_paths = lru_cache(maxsize=_CACHED_COMMITS)(self._evidence_of_paths)
-        self._in_only_paths = lru_cache(maxsize=_CACHED_PATHS)(self._is_only_path)
+        self._in_only_paths = lru_cache(maxsize=CACHED_PATHS)(self._is_only_path)
 
     def request(self, text: str, paths: Sequence[str]) -> Classification:
         return Classification((*self._by_signals(words(text)), *self.by_paths(paths)))
@@ -270,10 +269,10 @@ class Classifier:
     def _by_body(self, body: str) -> Iterator[Evidence]:
         """Find only types with ``always_include`` in a body, since a body explains much besides the change."""
         text = words(body)
-        if self._watched.isdisjoint(self._signals.find(text)):
+        if self._types_with_own_reviewer.isdisjoint(self._signals.find(text)):
             return
         for each in self._by_signals(text):
-            if each.type in self._watched:
+            if each.type in self._types_with_own_reviewer:
                 in_passing = len(text) > _SHORT_BODY_WORDS and _is_one_common_word(each.signals)
                 lost = "a long body says it only in passing" if in_passing else each.lost
                 yield replace(each, because=f"{each.because} in a body", lost=lost)

@@ -33,7 +33,7 @@ def with_depth(
 ) -> RouteDecision:
     """Give a change's route its risk, and say whether it goes without a review, or has a cheap one or a panel."""
     route, demands = decision.route, decision.demands
-    risk = assessment.risk(is_watched=bool(demands.always_include))
+    risk = assessment.risk(has_own_reviewer=bool(demands.always_include))
     depth = depth_of(assessment, risk, settings)
     # Whoever names a pipeline gets all of it, and an approver is shown what the reviewers said.
     is_named = any(each.source == "directive" for each in decision.evidence)

@@ -30,13 +30,13 @@ class Assessment(Struct, frozen=True):
     inert_as: str = ""  # Such as "only prose and images", or "empty". Blank if the change may alter behaviour.
     is_only_ci: bool = False  # It would be inert, but for its edits to CI's workflows and the build's settings.
 
-    def risk(self, *, is_watched: bool) -> float:
-        """Return a rank from 0 to 1. ``is_watched``: a detected type, such as security, has a reviewer of its own."""
+    def risk(self, *, has_own_reviewer: bool) -> float:
+        """Return a rank from 0 to 1. The flag says that a detected type, such as security, has its own reviewer."""
         if self.inert_as:
             return 0.0
         if self.weight is None:
             return UNKNOWN_RISK
-        weight = (1 + self.weight) * (_WATCHED_FACTOR if is_watched else 1)
+        weight = (1 + self.weight) * (_WATCHED_FACTOR if has_own_reviewer else 1)
         return round(1 - _LINES_AT_EVEN_RISK / (weight + _LINES_AT_EVEN_RISK), 3)
 
 

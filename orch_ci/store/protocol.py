@@ -77,13 +77,8 @@ class Store(Source, Protocol):
     def ids(self, start: str) -> list[str]:
         """Return the ids with this prefix, sorted."""
 
-    def ids_about(self, topic: str) -> list[str]:
-        """Return the ids of the tasks that were stored with this topic, sorted. It costs the same in any record."""
-
     def newest_first(self) -> Iterator[str]:
         """Yield every id, newest first. The first few cost the same however many there are."""
-
-    def close(self) -> None: ...
 
 
 class OwnStore(Store, Protocol):
@@ -92,10 +87,15 @@ class OwnStore(Store, Protocol):
     def stored(self, task_id: str) -> StoredTask:
         """Return a consistent snapshot of the task, even while another process writes."""
 
+    def ids_about(self, topic: str) -> list[str]:
+        """Return the ids of the tasks that were stored with this topic, sorted. It costs the same in any record."""
+
     def remove(self, task_ids: Collection[str]) -> None: ...
 
     def forget_history(self) -> None:
         """Drop whatever the store still keeps of removed tasks and replaced files."""
+
+    def close(self) -> None: ...
 
 
 def find_id(ids: Callable[[str], list[str]], given: str) -> str:

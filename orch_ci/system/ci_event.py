@@ -33,21 +33,31 @@ class CiEvent(Struct, frozen=True):
     base_branch: str | None = None  # Of a pull request, whose ``base`` may be days behind that branch's tip.
 
 
-class _Label(msgspec.Struct):
+class Label(msgspec.Struct, frozen=True):
     name: str
 
 
-class _Tip(msgspec.Struct):
+class EventTip(msgspec.Struct, frozen=True):
     sha: Sha
-    ref: str | None = None
+    ref: str = ""
 
 
-class _Pull(msgspec.Struct):
-    base: _Tip
-    head: _Tip
+class EventPull(msgspec.Struct, frozen=True, kw_only=True):
+    """As much of GitHub's pull request as a run needs."""
+
+    base: EventTip
+    head: EventTip
     title: str = ""
     body: str | None = None
-    labels: list[_Label] = []
+    labels: tuple[Label, ...] = ()
+
+    @property
+    def ci_event(self) -> CiEvent:
+        head, base = self.head, self.base
+        proposal = Proposal(self.title, self.body or "", tuple(label.name for label in self.labels))
+        return CiEvent(
+            "proposal", head.sha, base.sha, head.ref or None, proposal=proposal, base_branch=base.ref or None
+        )
 
 
 class _Group(msgspec.Struct):
@@ -64,7 +74,7 @@ class _Event(msgspec.Struct, kw_only=True):
 
 
 class _PullEvent(_Event):
-    pull_request: _Pull
+    pull_request: EventPull
 
 
 class _GroupEvent(_Event):
@@ -115,11 +125,7 @@ def read_payload(shape: type[Payload]) -> Payload:
 
 def _on_github(name: str) -> CiEvent | None:
     if name.startswith("pull_request"):
-        pull = read_payload(_PullEvent).pull_request
-        proposal = Proposal(pull.title, pull.body or "", tuple(label.name for label in pull.labels))
-        return CiEvent(
-            "proposal", pull.head.sha, pull.base.sha, pull.head.ref, proposal=proposal, base_branch=pull.base.ref
-        )
+        return read_payload(_PullEvent).pull_request.ci_event
     if name == "merge_group":
         group = read_payload(_GroupEvent).merge_group
         return CiEvent("proposal", group.head_sha, group.base_sha)

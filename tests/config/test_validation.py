@@ -190,6 +190,7 @@ def test_other_files_in_the_folder_are_ignored(repo):
     repo.write({"configurations/nginx.yml": "\tbroken: [", "configurations/manifest.json": '{"name": "app"}'})
     assert repo.json("validate") == {"problems": []}
     assert repo.json("validate", "configurations/nginx.yml") == {"problems": []}
+    assert repo.cli("validate", "configurations/nginx.yml").stdout.startswith("Nothing was checked")
 
 
 def test_a_named_file_is_checked_against_its_neighbours_and_reported_alone(repo):

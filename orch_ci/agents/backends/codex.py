@@ -87,10 +87,10 @@ class Codex(Program):
         }
         return {"model_provider": "orch", **{f"model_providers.orch.{key}": value for key, value in provider.items()}}
 
-    def why_blind(self, call: Call, reading: Reading) -> Fault | None:
+    def read_failure(self, call: Call, reading: Reading) -> Fault | None:
         """Look at its sandbox unless a command has worked, since it reads only through commands."""
         if call.sandbox:
-            return super().why_blind(call, reading)
+            return super().read_failure(call, reading)
         events = Transcript(call.scratch / "stdout").events(_Event)
         complaint = ""
         for command in (event.item for event in events if event.item.type == "command_execution"):
@@ -100,7 +100,7 @@ class Codex(Program):
                 complaint = found[0]
         if call.wants_verdict and not complaint:
             complaint = self._try_sandbox(call)
-        return Fault(complaint, cause=_NO_SANDBOX) if complaint else super().why_blind(call, reading)
+        return Fault(complaint, cause=_NO_SANDBOX) if complaint else super().read_failure(call, reading)
 
     def _try_sandbox(self, call: Call) -> str:
         """Run a command in the sandbox, which needs no model and no key. Return the sandbox's complaint, if any."""

@@ -38,6 +38,14 @@ UNREACHABLE = Cause(
     signs=r"\bE(CONN\w+|NOTFOUND|AI_AGAIN|TIMEDOUT|NETUNREACH)\b|fetch failed|error sending request|timed out"
     r"|connection (error|failed|refused|reset|closed)|(cannot|unable to) connect|stream disconnected",
 )
+REFUSED = Cause(
+    "validation_error",
+    "was refused access",
+    "{sign_in}",
+    (401, 403),
+    r"api[ _-]key (is )?(not valid|invalid|missing|expired)|(invalid|incorrect) (x-)?api[ _-]key|not logged in"
+    r"|authentication (required|failed)",
+)
 # For these causes the message outranks the status, which is often just 400 or 429.
 _BY_WORDS = (
     Cause(
@@ -54,14 +62,7 @@ _BY_WORDS = (
         (413,),
         r"prompt is too long|context[ _](length|size|window)",
     ),
-    Cause(
-        "validation_error",
-        "was refused access",
-        "{sign_in}",
-        (401, 403),
-        r"api[ _-]key (is )?(not valid|invalid|missing|expired)|(invalid|incorrect) (x-)?api[ _-]key|not logged in"
-        r"|authentication (required|failed)",
-    ),
+    REFUSED,
 )
 _BY_STATUS = (
     Cause("validation_error", "found no such model", "check {settings}.model and base_url", (404,), "model not found"),

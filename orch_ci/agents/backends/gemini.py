@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from orch_ci.agents.backend import Call
-from orch_ci.agents.backends.faults import TURN_LIMIT, Fault
+from orch_ci.agents.backends.faults import REFUSED, TURN_LIMIT, Fault
 from orch_ci.agents.backends.program import Launch, Program, Reading, Transcript, option, prompt_in_tree
 from orch_ci.agents.prices import Tokens
 from orch_ci.outcomes import Usage
@@ -106,7 +106,7 @@ class Gemini(Program):
             elif event.type == "result":
                 result = event
         if not result:
-            return Reading(fault=Fault("not logged in") if transcript.status == _NOT_SIGNED_IN else None)
+            return Reading(fault=Fault("not logged in", cause=REFUSED) if transcript.status == _NOT_SIGNED_IN else None)
         total = result.stats.of(None)
         by_model = tuple(each.of(model) for model, each in result.stats.models.items() if each.input_tokens)
         spent = Reading(usage=Usage(0, total.input, total.output), tokens=by_model or (total,))

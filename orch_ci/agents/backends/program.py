@@ -139,7 +139,7 @@ class Program(ABC):
             return named
         return self.vendors_url if self.key else None
 
-    def why_blind(self, call: Call, reading: Reading) -> Fault | None:
+    def read_failure(self, call: Call, reading: Reading) -> Fault | None:
         """Return the fault of a program that answered although its tools could not read the tree."""
         if call.wants_verdict and not reading.could_read:
             return Fault("every read failed", cause=BLIND)
@@ -178,7 +178,7 @@ class Program(ABC):
         reading = self._reading(Transcript(stdout, status), relay)
         fault = reading.fault
         if reading.text.strip() and not fault and not status:
-            fault = self.why_blind(call, reading)
+            fault = self.read_failure(call, reading)
             if not fault:
                 return Answer(reading.text, reading.usage)
         fault = fault or Fault(_exit_reason(stderr.text(), status))

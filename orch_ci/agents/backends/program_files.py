@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from shutil import which
 
-from orch_ci.config.toolchains import Toolchains
 from orch_ci.system.sandbox import Sandbox
+from orch_ci.system.toolchains import Toolchains
 
 
 def installed_files(argv: Sequence[str], tree: Path) -> Iterator[Path]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from orch_ci.cli.options import common_options
+from orch_ci.cli.options import common_options, warn_that_hooks_ignore
 from orch_ci.cli.output import emit
 from orch_ci.errors import InvalidConfigurationError
 from orch_ci.git.repository import Repository
@@ -43,6 +43,7 @@ def install(everywhere: bool, config: Path | None, output: str) -> None:
     from orch_ci.hooks.installation import install_hooks
 
     _emit_installed(output, install_hooks(Repository.find(Path.cwd()), everywhere=everywhere))
+    warn_that_hooks_ignore(config)
 
 
 @command.command()

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from orch_ci.agents.starter_team import starter_team
-from orch_ci.cli.options import common_options
+from orch_ci.cli.options import common_options, warn_that_hooks_ignore
 from orch_ci.cli.output import emit, warn
 from orch_ci.config.detection.ecosystems import detect_ecosystem, invalid_manifests
 from orch_ci.config.extends import checkout_layers
@@ -70,6 +70,7 @@ def command(
     started = write_starter(repository, folder, starter_settings(ecosystem, backend), others, full=full)
     steps = _steps_in_settings(checkout_layers(repository, folder).read()[0].settings, backend)
     if installed:
+        warn_that_hooks_ignore(config)
         started = replace(started, written=started.written + installed.written, kept=started.kept + installed.chained)
         if installed.next_step:
             steps.append(installed.next_step)

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import click
@@ -7,6 +6,7 @@ from orch_ci.cli import completion
 from orch_ci.cli.options import common_options, push_option
 from orch_ci.cli.task_commands import workspace_to_record
 from orch_ci.engine.service import TaskService
+from orch_ci.report.matrix import matrix_json
 
 
 @click.command("matrix")
@@ -24,4 +24,4 @@ def command(given: str, push: bool, config: Path | None, output: str) -> None:
     """
     with workspace_to_record(config, push) as workspace:
         task_id, units = TaskService(workspace).ready_units(given)
-        click.echo(json.dumps({"include": [{"task": task_id, "unit": unit} for unit in units]}))
+        click.echo(matrix_json(task_id, units))

@@ -7,7 +7,8 @@ from orch_ci.cli.output import emit
 from orch_ci.config.files import label, read_bounded
 from orch_ci.config.validation import valid_configuration
 from orch_ci.errors import InvalidInputError
-from orch_ci.planning.checking import check_plan, overview
+from orch_ci.planning.checking import check_plan
+from orch_ci.planning.overview import overview
 from orch_ci.report.plans import plan_text
 
 

@@ -24,6 +24,8 @@ def command(files: tuple[Path, ...], strict: bool, config: Path | None, output: 
     data = {"problems": validation.problems}
 
     def page() -> str:
+        if files and not validation.files:
+            return "Nothing was checked: settings go in orch-ci.yml, and pipelines in pipelines/."
         if output != "markdown":
             return validation_text(validation)
         from orch_ci.markup import render

@@ -59,18 +59,18 @@ class _File(_Header):
     weights: dict[str, tuple[int, ...]]
 
 
-class _SoundFile(msgspec.Struct):
+class _ValidatedFile(msgspec.Struct):
     weights: dict[str, msgspec.Raw]
 
 
 @cache
 def bundled_model() -> CommitModel:
-    return sound_model((DEFAULTS / NAME).read_bytes())
+    return read_validated_model((DEFAULTS / NAME).read_bytes())
 
 
-def sound_model(content: bytes) -> CommitModel:
+def read_validated_model(content: bytes) -> CommitModel:
     """Read a model that has been validated before."""
-    return CommitModel(_WeightsOnUse(msgspec.json.decode(content, type=_SoundFile).weights))
+    return CommitModel(_WeightsOnUse(msgspec.json.decode(content, type=_ValidatedFile).weights))
 
 
 def read_model(file: str, content: bytes) -> "Document":

@@ -8,7 +8,7 @@ from msgspec import Struct
 from orch_ci.config.models.pipeline import CODE_CHANGES, FeedbackLoop, Pipeline, Reviewer, Stage
 from orch_ci.config.models.settings import Settings
 from orch_ci.engine.graph.monorepo import ROOT
-from orch_ci.engine.tasks.definition import StageOutline, Unit
+from orch_ci.engine.tasks.definition import StageOutline, Unit, UnitKind
 from orch_ci.engine.tasks.unit_id import TRIAL, UnitId, child_id
 from orch_ci.planning.plan import PLAN
 from orch_ci.routing.route import Requirements
@@ -47,7 +47,7 @@ class StageGraph(Struct, frozen=True, dict=True):
     def is_deferred_unit(self, name: str) -> bool:
         return name in self.units and self.units[name].stage in self.deferred and self.units[name].job != "onboarding"
 
-    def unit_kind(self, name: str) -> str | None:
+    def unit_kind(self, name: str) -> UnitKind | None:
         return self.units[name].job if name in self.units else None
 
     def is_on_panel(self, name: str) -> bool:

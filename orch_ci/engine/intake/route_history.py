@@ -82,7 +82,7 @@ class BulkRouter:
 
     def _review(self, commit: Commit, key: object, assessment: Assessment) -> tuple[float, tuple[str, ...]]:
         decision, configuration = self._decisions[key], self._configuration
-        risk = assessment.risk(is_watched=bool(decision.demands.always_include))
+        risk = assessment.risk(has_own_reviewer=bool(decision.demands.always_include))
         depth = depth_of(assessment, risk, configuration.settings.review)
         # These differ in nearly every commit, so they are part of the key only if a stage's condition reads them.
         tested_risk = risk if "risk" in self._tested_names else None

@@ -19,11 +19,11 @@ def recognise(said: Sequence[Finding], known: Sequence[Finding]) -> list[Finding
     all_pairs = product(range(len(said[:MOST_COMPARED])), range(len(known[:MOST_COMPARED])))
     pairs = [  # The surest first.
         *((new, numbers[each.id]) for new, each in enumerate(said) if each.id in numbers),
-        *((new, old) for new, old in alike if _has_same_code(said[new], known[old])),
-        *((new, old) for new, old in all_pairs if _has_same_code_and_area(said[new], known[old])),
+        *((new, old) for new, old in alike if _lines_overlap(said[new], known[old])),
+        *((new, old) for new, old in all_pairs if _has_same_lines_and_area(said[new], known[old])),
         *((new, old) for new, old in alike if _may_have_moved(said[new], known[old])),
     ]
-    same = one_to_one((new, old) for new, old in pairs if not _is_past_its_dismissal(said[new], known[old]))
+    same = one_to_one((new, old) for new, old in pairs if not _is_graver_than_when_dismissed(said[new], known[old]))
     findings = [_continued(each, known[same[at]] if at in same else None) for at, each in enumerate(said)]
     return with_ids(findings, taken=(each.id for each in known))
 
@@ -60,12 +60,12 @@ def _continued(new: Finding, old: Finding | None) -> Finding:
     return replace(new, id=old.id, status="open", dismissal=None, previous_status=old.previous_status)
 
 
-def _is_past_its_dismissal(new: Finding, old: Finding) -> bool:
+def _is_graver_than_when_dismissed(new: Finding, old: Finding) -> bool:
     return old.status == "dismissed" and new.is_graver_than(old)
 
 
-def _has_same_code_and_area(new: Finding, old: Finding) -> bool:
-    if not _has_same_code(new, old) or new.area.casefold() != old.area.casefold():
+def _has_same_lines_and_area(new: Finding, old: Finding) -> bool:
+    if not _lines_overlap(new, old) or new.area.casefold() != old.area.casefold():
         return False
     if old.status == "open":
         return True
@@ -82,7 +82,7 @@ def _may_have_moved(new: Finding, old: Finding) -> bool:
     return is_near and are_alike(new.remark, old.remark)  # Or it is the same mistake, made somewhere else.
 
 
-def _has_same_code(new: Finding, old: Finding) -> bool:
+def _lines_overlap(new: Finding, old: Finding) -> bool:
     if not (new.line and old.line and new.file == old.file):
         return False
     return new.line <= (old.end_line or old.line) and old.line <= (new.end_line or new.line)

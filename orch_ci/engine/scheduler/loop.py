@@ -22,7 +22,7 @@ from orch_ci.engine.scheduler.context_builder import ContextBuilder
 from orch_ci.engine.scheduler.lost_builds import rebuild_events
 from orch_ci.engine.scheduler.masked_inputs import recovery_events
 from orch_ci.engine.scheduler.rerouting import allowed_pipelines, with_pipeline_choice
-from orch_ci.engine.scheduler.review_reuse import Judgements, output_of
+from orch_ci.engine.scheduler.review_reuse import ReviewReuse, output_of
 from orch_ci.engine.scheduler.run_scope import RunScope, agent_callers, is_ready, ready_units
 from orch_ci.engine.scheduler.transitions import Transitions
 from orch_ci.engine.scheduler.worker_pool import WorkerPool
@@ -31,12 +31,13 @@ from orch_ci.engine.stages.testing import is_untested, runs_tests
 from orch_ci.engine.stages.worktrees import Worktrees
 from orch_ci.engine.sync.task_commits import update_branch
 from orch_ci.engine.tasks.journal import Journal
-from orch_ci.engine.tasks.log_merge import rerun_after_conflict, shared_files
+from orch_ci.engine.tasks.log_merge import rerun_after_conflict
 from orch_ci.engine.tasks.results import StageOutput
 from orch_ci.engine.tasks.skip_reason import SkipReason
 from orch_ci.engine.tasks.states import DONE_STATES
 from orch_ci.engine.tasks.task import Event, Task
 from orch_ci.engine.tool_output.runner_output import reports_no_tests
+from orch_ci.git.change import files_changed_by_both
 from orch_ci.git.commits import scratch_commit
 from orch_ci.outcomes import Share
 from orch_ci.system.process import Deadline
@@ -70,8 +71,8 @@ class Scheduler(Struct, dict=True):
         return self.context_builder.graph
 
     @cached_property
-    def judgements(self) -> Judgements:
-        return Judgements(self.project, self.task, self.context_builder.skip_rules.role_backends)
+    def review_reuse(self) -> ReviewReuse:
+        return ReviewReuse(self.project, self.task, self.context_builder.skip_rules.role_backends)
 
     def run(self) -> None:
         while not self.task.has_ended:
@@ -154,7 +155,7 @@ class Scheduler(Struct, dict=True):
         deadline = Deadline(stage.timeout_minutes * 60, time.monotonic(), self.pool.stop)
         backends = self.context_builder.skip_rules.role_backends
         others = allowed_pipelines(self.task, project.configuration) if graph.plans(stage) else []
-        memory = self.judgements.recall(stage, self.task, graph, context)
+        memory = self.review_reuse.recall(stage, self.task, graph, context)
         return Attempt(
             project,
             graph,
@@ -182,7 +183,7 @@ class Scheduler(Struct, dict=True):
 
     def _calls_agent(self, stage: Stage, context: StageContext) -> bool:
         """Say whether the stage will cost a call. A review of a diff that has already passed does not."""
-        memory = self.judgements.recall(stage, self.task, self.graph, context)
+        memory = self.review_reuse.recall(stage, self.task, self.graph, context)
         return bool(stage.agent) and not (memory and memory.standing_pass)
 
     def _share_for(self, stage: Stage) -> Share | None:
@@ -199,7 +200,7 @@ class Scheduler(Struct, dict=True):
         skip_rules, run = self.context_builder.skip_rules, self.task.stages[stage.id]
         event = skip_rules.skip_event(stage, self.task, context) if run.state == "pending" and not run.units else None
         if not event or event.skip_reason is SkipReason.NO_BACKEND:  # A refusal needs no back end to stand.
-            event = self.judgements.repeated(stage, self.task, self.graph, context) or event
+            event = self.review_reuse.event_instead_of_review(stage, self.task, self.graph, context) or event
         if event:
             return event
         if event := self.approvals.skip_event(stage):
@@ -266,13 +267,13 @@ class Scheduler(Struct, dict=True):
             reusable=outcome.reusable,
             built=outcome.built,
             retry_after=outcome.retry_after,
-            judgement=self.judgements.of(attempt, outcome),
+            judgement=self.review_reuse.judgement_from(attempt, outcome),
             found_no_tests=outcome.ran_no_tests or found_none,
         )
         repository = self.project.repository
         if edit and self.graph.has_trial(stage.id):
             event = replace(event, draft=scratch_commit(repository, edit.tree, edit.start))
-        elif edit and (shared := shared_files(repository, edit.start, edit.tree, self.task.tip)):
+        elif edit and (shared := files_changed_by_both(repository, edit.start, edit.tree, self.task.tip)):
             event = rerun_after_conflict(event, shared)
         elif edit:
             commit = commit_edit(self.project, self.task, stage, edit, outcome.summary)

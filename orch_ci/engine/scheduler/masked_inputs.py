@@ -1,6 +1,5 @@
 """Which stages depend on an output that the record holds masked, and how a lost one is had again."""
 
-import re
 from collections.abc import Iterable
 
 from orch_ci.config.expressions import names_in
@@ -8,6 +7,7 @@ from orch_ci.config.models.pipeline import Stage
 from orch_ci.engine.graph.stage_graph import StageGraph
 from orch_ci.engine.tasks.journal import Journal
 from orch_ci.engine.tasks.task import Event, Task
+from orch_ci.wording import has_word
 
 
 def masked_sources(stage: Stage, task: Task, graph: StageGraph) -> list[str]:
@@ -37,12 +37,8 @@ def _reads(stage: Stage, source: str, outputs: Iterable[str], graph: StageGraph)
         if any(_reads(each, source, names, graph) for each in later):
             return True
     for expression in filter(None, [stage.condition, *stage.success_criteria]):
-        if "stage_outputs" in names_in(expression) and any(_names(expression, name) for name in names):
+        if "stage_outputs" in names_in(expression) and any(has_word(expression, name) for name in names):
             return True
     # What one agent wrote for another is prose, and asking again would replace a plan that a person has approved.
     is_exact = stage.run or not graph.pipeline.by_id[source].agent
     return bool(is_exact) and not names.isdisjoint(stage.inputs)
-
-
-def _names(expression: str, output: str) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(output)}(?!\w)", expression))

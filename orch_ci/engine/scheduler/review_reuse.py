@@ -30,7 +30,9 @@ _TEMPLATES = ("prompt.md.j2", "prompt-task.md.j2")
 _LISTS_OF_FINDINGS = ("issues", "blocking_issues", FIXED)
 
 
-class Judgements:
+class ReviewReuse:
+    """Records each review, and repeats an earlier verdict on the same diff."""
+
     def __init__(self, project: Project, task: Task, role_backends: RoleBackends) -> None:
         self._project = project
         self._role_backends = role_backends
@@ -58,7 +60,7 @@ class Judgements:
             self._memories[key] = self._branch.recall(task, change, self._diff(task), rules, is_own)
         return self._memories[key]
 
-    def of(self, attempt: Attempt, outcome: Outcome) -> Judgement | None:
+    def judgement_from(self, attempt: Attempt, outcome: Outcome) -> Judgement | None:
         """Return the judgement that the attempt has given, if it has given one."""
         stage, graph, approved = attempt.stage, attempt.graph, outcome.outputs.get("approved")
         if not isinstance(approved, bool) or not attempt.memory or attempt.unit_kind == "advice":
@@ -99,13 +101,19 @@ class Judgements:
             outputs=_without_findings(outcome.outputs),
         )
 
-    def repeated(self, stage: Stage, task: Task, graph: StageGraph, context: StageContext) -> Event | None:
-        """Return the event that takes the place of the review, if its reviewer has refused or passed this diff."""
+    def event_instead_of_review(
+        self, stage: Stage, task: Task, graph: StageGraph, context: StageContext
+    ) -> Event | None:
+        """Return a skip or a repeated refusal, if the reviewer has already passed or refused this diff."""
         memory, judge = self.recall(stage, task, graph, context), _verdict_stage(stage, graph)
         if not memory:
             return None
         roles = set(_roles(judge, graph))
-        restated = [_restated(each, memory) for each in self._standing(task) if not roles.isdisjoint(each.roles)]
+        restated = [
+            _with_current_findings(each, memory)
+            for each in self._standing_refusals(task)
+            if not roles.isdisjoint(each.roles)
+        ]
         refusals = [each for each in restated if not are_dismissed(each.grounds, each.findings)]
         if judge is not stage and refusals:
             return skipped_event(stage.id, SkipReason.ALREADY_REFUSED, "not asked again: the panel's refusal stands")
@@ -124,7 +132,7 @@ class Judgements:
             judgement=replace(refusal, stage=stage.id, base=task.definition.base, head=task.tip),
         )
 
-    def _standing(self, task: Task) -> list[Judgement]:
+    def _standing_refusals(self, task: Task) -> list[Judgement]:
         diff = self._diff(task)
         if diff not in self._recorded:
             asks_anew = task.definition.asks_anew
@@ -162,8 +170,8 @@ def output_of(event: Event) -> StageOutput:
     return StageOutput({"approved": False, "score": refusal.score}, findings)
 
 
-def _restated(refusal: Judgement, memory: Memory) -> Judgement:
-    """Return a refusal with its findings as they stand now. Unless it is the last review, the next push starts anew."""
+def _with_current_findings(refusal: Judgement, memory: Memory) -> Judgement:
+    """Return the refusal with its findings' current lines and dismissals. Only the latest review may be built on."""
     last = memory.last
     if last and not memory.is_changed and last.task == refusal.task and (last.grounds or not last.approved):
         return replace(last, approved=False, findings=memory.own)

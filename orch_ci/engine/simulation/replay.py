@@ -48,7 +48,7 @@ class Replayer:
         work, table = self._work(past), self._configuration.table
         decision = decide(work, self._configuration, "", self._classifier)
         assessment = assess(self._judge, past.change.files, past.diff)
-        risk = assessment.risk(is_watched=bool(decision.demands.always_include))
+        risk = assessment.risk(has_own_reviewer=bool(decision.demands.always_include))
         policies = [self._review, *(replace(self._review, floor=floor, everything=False) for floor in self.floors)]
         by_depth: dict[Depth, PricedRoute] = {}  # Most floors treat a change alike.
         routes = []

@@ -23,12 +23,11 @@ from orch_ci.engine.reviews.memory import Memory
 from orch_ci.engine.stages.copy_variables import has_python_project
 from orch_ci.engine.stages.private_copy import PrivateCopy
 from orch_ci.engine.stages.worktrees import Worktrees
-from orch_ci.engine.tasks.definition import Unit
-from orch_ci.engine.tasks.log_merge import shared_files
+from orch_ci.engine.tasks.definition import Unit, UnitKind
 from orch_ci.engine.tasks.skip_reason import Scrutiny, SkipReason
 from orch_ci.engine.tasks.states import StageState
 from orch_ci.engine.tasks.task import Task
-from orch_ci.git.change import Change, TouchedFile, files_between, folders_in
+from orch_ci.git.change import Change, TouchedFile, files_between, files_changed_by_both, folders_in
 from orch_ci.git.commits import scratch_commit, tree_with
 from orch_ci.git.patch import write_patch
 from orch_ci.git.readable_text import Unreadable
@@ -108,7 +107,7 @@ class Attempt(Struct, dict=True):
         return self.graph.units.get(self.stage.id)
 
     @property
-    def unit_kind(self) -> str | None:
+    def unit_kind(self) -> UnitKind | None:
         return self.graph.unit_kind(self.stage.id)
 
     @property
@@ -139,7 +138,7 @@ class Attempt(Struct, dict=True):
         repository, tip = self.project.repository, self.task.tip
         commit = self.task.stages[self.unit.drafted_by if self.unit else self.stage.id].draft
         parent = commit and repository.resolve(f"{commit}^")
-        if not (commit and parent) or shared_files(repository, parent, commit, tip):
+        if not (commit and parent) or files_changed_by_both(repository, parent, commit, tip):
             return None
         files = files_between(repository, parent, commit)
         return Edit(tip, tree_with(repository, tip, files), files)

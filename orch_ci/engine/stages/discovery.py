@@ -20,10 +20,10 @@ from orch_ci.wording import count
 def discover(attempt: Attempt) -> Outcome:
     repository, task = attempt.project.repository, attempt.task
     options, paths = task.definition.options, tracked_files(repository, task.tip)
-    copy = usual_folder(paths, options.folder) if options.documents is None else options.documents
-    documents, copies = documents_at(paths, copy) if copy else [], attempt.folder / "documents"
-    export_files(repository, task.tip, copies, set(documents).__contains__)
-    index = index_documents(copies, copy or None, documents, now())
+    place = usual_folder(paths, options.folder) if options.documents is None else options.documents
+    documents, exported = documents_at(paths, place) if place else [], attempt.folder / "documents"
+    export_files(repository, task.tip, exported, set(documents).__contains__)
+    index = index_documents(exported, place or None, documents, now())
     if options.documents is None and not index.has_product_md:
         raise StageError("validation_error", missing_product_message(paths, options.folder))
     warning = None
@@ -31,7 +31,7 @@ def discover(attempt: Attempt) -> Outcome:
         warning = f"it goes on without a {PRODUCT}"
     elif not index.files[0].summary:
         warning = f"{index.files[0].path} has no text in the last commit"
-    elif copy == join(options.folder, PRODUCT):
+    elif place == join(options.folder, PRODUCT):
         warning = f"{PRODUCT} is at the root, where --autonomous would not look"
     found = count(index.total_files, "document")
-    return Outcome(f"{found} at {copy}" if copy else found, {DOCS_INDEX: as_output(index)}, warning=warning)
+    return Outcome(f"{found} at {place}" if place else found, {DOCS_INDEX: as_output(index)}, warning=warning)

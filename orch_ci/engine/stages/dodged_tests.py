@@ -17,6 +17,7 @@ from orch_ci.routing.weakened_tests import Weakening, names_of_tests, weakenings
 from orch_ci.system.process import Capture
 from orch_ci.system.text import decode_text
 from orch_ci.values import replace
+from orch_ci.wording import has_word
 
 _NEGATION = re.compile(r"(\b(not|never|without|no|nor|avoid)|n['’]t)\b", re.I)
 _END_OF_OBJECT = re.compile(
@@ -41,7 +42,7 @@ def dodged_tests(attempt: Attempt, edit: Edit) -> list[Finding]:
     if not harmed or (log := _failure_with(attempt, edit, {each.path for each in harmed})) is None:
         return []
     # If the output names tests, the others passed. The edit may well have a good reason to drop those.
-    named = {name for names in known.values() for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", log)}
+    named = {name for names in known.values() for name in names if has_word(log, name)}
     return [
         Finding(
             "tests", "high", f"{each.name or 'A test'} fails, and was {each.harm} instead of made to pass.", each.path
@@ -88,7 +89,7 @@ def _opaque_tests(attempt: Attempt, edit: Edit, understood: set[str]) -> list[We
         elif (
             file.is_file
             and file.path not in understood
-            and _checks(attempt, file.blob) < _checks(attempt, file.old_blob)
+            and _assertion_count(attempt, file.blob) < _assertion_count(attempt, file.old_blob)
         ):
             found.append(Weakening(file.path, None, "weakened"))
     return found
@@ -98,7 +99,7 @@ def _is_named_as_a_test(path: str) -> bool:
     return bool(language_of(path) and _words(PurePosixPath(path).stem) & {"test", "spec"})
 
 
-def _checks(attempt: Attempt, blob: str) -> int:
+def _assertion_count(attempt: Attempt, blob: str) -> int:
     return len(pattern("assertion").findall(decode_text(attempt.project.repository.blob(blob))))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from orch_ci.engine.local_files import KEPT
+from orch_ci.engine.local_files import KEEP_SUFFIX
 from orch_ci.engine.tool_output.source_files import SourceFiles
 from orch_ci.git.worktree import Worktree
 from orch_ci.system.file_trees import changed_since, file_clock, with_parents
@@ -64,5 +64,5 @@ class PrivateCopy(Struct, eq=False):
             self.built[stage] = sorted(written.union(self.built.get(stage, ())) & self._untracked)
         if self.built:
             note = KeptCopy(self.worktree.commit, self.worktree.baseline, self.borrowed, self.built)
-            write_whole(self.directory.with_suffix(KEPT), msgspec.json.encode(note))
+            write_whole(self.directory.with_suffix(KEEP_SUFFIX), msgspec.json.encode(note))
         return undone

@@ -17,8 +17,8 @@ from orch_ci.engine.stages.attempt import Attempt
 from orch_ci.engine.stages.review_memory import earlier_findings, write_new_changes
 from orch_ci.git.worktree import INPUTS
 from orch_ci.outcomes import StageError
-from orch_ci.planning.checking import skill_for
 from orch_ci.planning.documents import CONTEXT, DOCS_INDEX, DocsIndex
+from orch_ci.planning.overview import skill_for
 from orch_ci.routing.inert.files import INERT
 from orch_ci.system.proposal import Proposal
 

@@ -99,7 +99,11 @@ def _answers(attempt: Attempt, outcome: Outcome) -> list[dict[str, Any]]:
 
 
 def _grounds(attempt: Attempt, said: list[Finding], still_open: list[Finding]) -> tuple[str, ...]:
-    """Return the ids to dismiss for the review to pass. There are none if a reviewer objects and names no issue."""
+    """Return the ids that a person must dismiss for the review to pass.
+
+    They are the blocking findings, or all findings if a reviewer refused without marking one as blocking. There are
+    none if a reviewer refused and named no issue.
+    """
     findings, panel = [*said, *still_open], attempt.stage.review
     blocking = tuple(each.id for each in findings if each.blocking)
     # For each reviewer who objects, whether each of their issues blocks.
@@ -113,9 +117,12 @@ def _grounds(attempt: Attempt, said: list[Finding], still_open: list[Finding]) -
         ]
     elif not said:
         return blocking
-    if all(map(any, objections)):
+    each_named_a_blocker, each_named_an_issue = all(map(any, objections)), all(objections)
+    if each_named_a_blocker:
         return blocking
-    return tuple(each.id for each in findings) if all(objections) else ()
+    if each_named_an_issue:
+        return tuple(each.id for each in findings)
+    return ()
 
 
 def _approved(attempt: Attempt, outputs: dict[str, Any]) -> dict[str, Any]:

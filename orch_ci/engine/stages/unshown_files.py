@@ -14,13 +14,13 @@ NOT_SHOWN = "not_shown"
 
 
 def unshown_note(attempt: Attempt) -> str:
-    left_out = _left_out(attempt)
+    left_out = _unshown_files(attempt)
     return f"not shown: {name_unread(left_out)}" if left_out else ""
 
 
 def with_unshown(attempt: Attempt, outcome: Outcome) -> Outcome:
     """Add the files to a reviewer's outputs. One that may hold code that nobody has read also brings a warning."""
-    left_out = _left_out(attempt)
+    left_out = _unshown_files(attempt)
     if not left_out:
         return replace(outcome, outputs={name: each for name, each in outcome.outputs.items() if name != NOT_SHOWN})
     outcome = replace(outcome, outputs={**outcome.outputs, NOT_SHOWN: list(left_out)})
@@ -31,9 +31,9 @@ def with_unshown(attempt: Attempt, outcome: Outcome) -> Outcome:
 
 def shows_more_than(attempt: Attempt, review: Judgement) -> bool:
     """Say whether the diff now shows a file that was left out of that earlier review."""
-    shown = set(attempt.change.paths) - set(_left_out(attempt))
+    shown = set(attempt.change.paths) - set(_unshown_files(attempt))
     return any(path in shown for path in map(str, as_list(review.outputs.get(NOT_SHOWN))))
 
 
-def _left_out(attempt: Attempt) -> dict[str, Enum]:
+def _unshown_files(attempt: Attempt) -> dict[str, Enum]:
     return {**attempt.unshown, **attempt.summed_up}

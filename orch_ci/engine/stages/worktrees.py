@@ -17,7 +17,7 @@ from pathlib import Path
 import msgspec
 
 from orch_ci.config.models.pipeline import Pipeline, Stage
-from orch_ci.engine.local_files import KEPT
+from orch_ci.engine.local_files import KEEP_SUFFIX
 from orch_ci.engine.project import Project
 from orch_ci.engine.stages.borrow_installed import borrow, borrow_setup, can_lend_setup
 from orch_ci.engine.stages.copy_variables import variables_for
@@ -40,12 +40,12 @@ class Worktrees:
         self._project = project
         self._definition = definition
         self._scratch = scratch
-        notes = sorted(scratch.glob(f"*{KEPT}"), key=_number)
+        notes = sorted(scratch.glob(f"*{KEEP_SUFFIX}"), key=_number)
         self._numbers = count(max(map(_number, notes), default=0) + 1)
         self._lock = threading.Lock()
         self._setup_lock = threading.Lock()
         self._originals: dict[str, PrivateCopy | None] = {}  # By commit. None if what the setup made cannot be moved.
-        self._idle = list(filter(None, map(self._taken_up, notes)))
+        self._idle = list(filter(None, map(self._restore_kept_copy, notes)))
         self._built_in = {stage: copy for copy in reversed(self._idle) for stage in copy.built}
         self.stages_run_here = set(self._built_in)  # What any other stage has built is not on this machine.
         self.knows_site_folders = False
@@ -76,7 +76,7 @@ class Worktrees:
         self.stages_run_here.add(stage.id)
         if commit == self._definition.head:
             commit = self._judged_commit
-        copy = self._take_over(commit, stage, pipeline) or self._make_for_command(commit, set_up)
+        copy = self._claim_idle_copy(commit, stage, pipeline) or self._make_for_command(commit, set_up)
         if self._bring_built_files(copy, stage, pipeline) or not copy.checked_at:
             copy.start_watching()
         try:
@@ -96,7 +96,7 @@ class Worktrees:
             return head
         return trial_merge(self._project.repository, policy.trusted_commit, head)
 
-    def _take_over(self, commit: str, stage: Stage, pipeline: Pipeline) -> PrivateCopy | None:
+    def _claim_idle_copy(self, commit: str, stage: Stage, pipeline: Pipeline) -> PrivateCopy | None:
         earlier = {stage.id, *pipeline.ancestors[stage.id]}
 
         def is_free(copy: PrivateCopy) -> bool:
@@ -187,7 +187,7 @@ class Worktrees:
             except UnavailableError as error:
                 raise StageError("validation_error", str(error)) from None
 
-    def _taken_up(self, note: Path) -> PrivateCopy | None:
+    def _restore_kept_copy(self, note: Path) -> PrivateCopy | None:
         """Return the copy that an earlier runner left, unless it has lost files since."""
         directory, project = note.with_suffix(""), self._project
         with suppress(msgspec.DecodeError, UnavailableError, StageError):
@@ -221,5 +221,5 @@ def _number(note: Path) -> int:
 
 
 def _remove(copy: PrivateCopy) -> None:
-    copy.directory.with_suffix(KEPT).unlink(missing_ok=True)
+    copy.directory.with_suffix(KEEP_SUFFIX).unlink(missing_ok=True)
     remove_tree(copy.directory)

@@ -7,7 +7,7 @@ from orch_ci.engine.project import Project
 from orch_ci.engine.sync.sync_report import SyncReport
 from orch_ci.engine.tasks.kept_commits import KEPT
 from orch_ci.engine.tasks.record import read_task
-from orch_ci.engine.tasks.task import now
+from orch_ci.engine.tasks.task import now, time_text
 from orch_ci.git.commits import delete_reference, references_below
 from orch_ci.git.origin import Origin
 from orch_ci.store.git_store import FETCHED
@@ -57,7 +57,7 @@ def _is_old(source: Source, task_id: str, days: int, report: SyncReport) -> bool
     with report.noting_damage(task_id):
         task = read_task(source, task_id)
         cutoff = datetime.now(timezone.utc) - timedelta(days=days)
-        return task.has_ended_or_failed and task.updated_at < cutoff.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        return task.has_ended_or_failed and task.updated_at < time_text(cutoff)
     return False
 
 

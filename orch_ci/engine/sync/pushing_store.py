@@ -69,17 +69,11 @@ class PushingStore:
                 self._sync.pull_tasks(set(self._own.ids(start)) - set(theirs) - self._used)
         return sorted({*self._own.ids(start), *theirs})
 
-    def ids_about(self, topic: str) -> list[str]:
-        return self._own.ids_about(topic)
-
     def newest_first(self) -> Iterator[str]:
         if self._should_try_origin():
             with self._session():
                 self._sync.pull()
         return self._own.newest_first()
-
-    def close(self) -> None:
-        self._own.close()
 
     def push_remaining(self) -> None:
         """Push whatever origin still lacks of the tasks that were used."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from orch_ci.engine.tasks.states import IllegalTransitionError
 from orch_ci.engine.tasks.task import Event, Task, apply
-from orch_ci.git.change import files_between
+from orch_ci.git.change import files_between, files_changed_by_both
 from orch_ci.git.commits import commit_tree, tree_with
 from orch_ci.git.repository import Repository
 from orch_ci.values import replace
@@ -34,14 +34,6 @@ def rerun_after_conflict(event: Event, shared: list[str]) -> Event:
     """Return the event that replaces a success whose edit overlaps one that landed first."""
     cause = f"rolled back, to run again in turn: a parallel stage also changed {series(shared, most=3)}"
     return replace(event, state="pending", cause=cause, warning=None, commit=None)
-
-
-def shared_files(repository: Repository, start: str, edited: str, tip: str) -> list[str]:
-    """Return the files that both an edit and the branch have changed since ``start``."""
-    if start == tip:
-        return []
-    ours, theirs = ({file.path for file in files_between(repository, start, end)} for end in (edited, tip))
-    return sorted(ours & theirs)
 
 
 def _missing_events(base: Task, other: Task) -> list[Event] | None:
@@ -80,7 +72,7 @@ def _rebase_commit(repository: Repository, event: Event, commit: str, tip: str) 
     start = repository.resolve(f"{commit}^") or repository.empty_tree
     if start == tip:
         return event
-    if shared := shared_files(repository, start, commit, tip):
+    if shared := files_changed_by_both(repository, start, commit, tip):
         return rerun_after_conflict(event, shared)
     tree = tree_with(repository, tip, files_between(repository, start, commit))
     message = repository.commit_text(commit).partition("\n\n")[2]

@@ -1,6 +1,6 @@
 """The states of a task and of a stage, and the only transitions between them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 TaskState = Literal[
@@ -47,9 +47,15 @@ TRANSITIONS: Mapping[Literal["task", "stage"], Mapping[str, tuple[str, ...]]] = 
     },
 }
 FINAL_STATES = tuple(state for state, following in TRANSITIONS["task"].items() if not following)
+IN_PROGRESS_STATES = ("routed", "running", "stage_done", "retrying")
 DONE_STATES = ("success", "skipped")  # A stage in one of these holds up no other.
 RETRIABLE_STATES = ("dead_letter", "failed", "cancelled")
 
 
 class IllegalTransitionError(Exception):
     pass
+
+
+def is_deferred(task: TaskState, stages: Iterable[StageState]) -> bool:
+    """Return whether a task is unfinished, and nothing runs or is awaited."""
+    return task in IN_PROGRESS_STATES and {"running", "retrying"}.isdisjoint(stages)

@@ -11,10 +11,12 @@ from orch_ci.engine.tasks.skip_reason import Scrutiny, SkipReason
 from orch_ci.engine.tasks.states import (
     DONE_STATES,
     FINAL_STATES,
+    IN_PROGRESS_STATES,
     TRANSITIONS,
     IllegalTransitionError,
     StageState,
     TaskState,
+    is_deferred,
 )
 from orch_ci.engine.tasks.unit_id import ONBOARDING, UnitId
 from orch_ci.outcomes import ErrorKind, Finding, Judgement, Share, Usage
@@ -22,7 +24,11 @@ from orch_ci.values import replace
 
 
 def now() -> str:
-    return datetime.now(timezone.utc).isoformat(timespec="microseconds").replace("+00:00", "Z")
+    return time_text(datetime.now(timezone.utc))
+
+
+def time_text(moment: datetime) -> str:
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def parse_time(stamp: str) -> datetime:
@@ -130,12 +136,11 @@ class Task(Struct, frozen=True):
 
     @property
     def is_in_progress(self) -> bool:
-        return self.state in ("routed", "running", "stage_done", "retrying")
+        return self.state in IN_PROGRESS_STATES
 
     @property
     def is_deferred(self) -> bool:
-        """Return whether the task is unfinished, and nothing runs or is awaited."""
-        return self.is_in_progress and not self.stages_in("running", "retrying")
+        return is_deferred(self.state, (run.state for run in self.stages.values()))
 
     @property
     def completed_subtasks(self) -> tuple[str, ...]:

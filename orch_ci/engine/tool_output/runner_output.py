@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from orch_ci.config.testing_patterns import pattern
-from orch_ci.wording import printable
+from orch_ci.wording import has_word, printable
 
 
 class RunnerOutput(Struct, frozen=True):
@@ -39,15 +39,11 @@ class RunnerOutput(Struct, frozen=True):
         """Return the files that the failures point to, given the names of each file's tests."""
         lines = [line for line in self.text.splitlines() if pattern("test_failed").search(line)]
         failures = "\n".join(line for line in lines if not pattern("cannot_load").search(line))
-        if by_path := {path for path in names if _mentions(failures, path)}:
+        if by_path := {path for path in names if has_word(failures, path)}:
             return by_path
         clues = {path: {PurePosixPath(path).stem, *tests} for path, tests in names.items()}
         owners = Counter(clue for each in clues.values() for clue in each)
-        return {path for path in names if any(owners[clue] == 1 and _mentions(failures, clue) for clue in clues[path])}
-
-
-def _mentions(text: str, name: str) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))
+        return {path for path in names if any(owners[clue] == 1 and has_word(failures, clue) for clue in clues[path])}
 
 
 def reports_no_tests(log: str) -> bool:

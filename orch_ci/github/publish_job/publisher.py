@@ -77,7 +77,7 @@ class Publisher:
             entry = LedgerEntry(ERROR, "" if note.error else _NO_RESULT, assignment.head, at=github_now())
         if entry and note.error:
             self.notes.append(note.error)
-        is_known = self._load_ledger()
+        comment_was_read = self._load_ledger()
         head, base = self._current_head_and_base(entry.head) if entry else (assignment.head, assignment.base)
         self._ledger = self._ledger.for_base(base, github_now()).with_refusals(self._refusals)
         if entry:
@@ -90,11 +90,11 @@ class Publisher:
         if entry and entry.head and (entry.head == head or not self._ledger.latest(head)):
             self._ledger = self._ledger.with_reviews(self._reviews)
         if entry and entry.head != head:  # A later push, or another base, has made it stale.
-            self._write_comment(None, head, is_known, keep=True)
+            self._write_comment(None, head, comment_was_read, keep_details=True)
             if self._ledger.awaits_new_result(head):
                 self._post_status_and_review(None, head)
         else:
-            self._write_comment(task, head, is_known, keep=not entry)
+            self._write_comment(task, head, comment_was_read, keep_details=not entry)
             self._post_status_and_review(task, head)
 
     @property
@@ -226,7 +226,7 @@ class Publisher:
                     for task_id in cancel_task(self.project, cancellation):
                         push_task(self.project, task_id, with_commits=False)
 
-    def _write_comment(self, task: TaskResult | None, head: str, is_known: bool, *, keep: bool) -> None:
+    def _write_comment(self, task: TaskResult | None, head: str, comment_was_read: bool, *, keep_details: bool) -> None:
         ledger, old, wanted, tally = self._ledger, self.comment, self.project.settings.github, None
         if task and self.assignment.pull and wanted.comment:
             tally, pushes = tally_of(task, head, ledger.pushes)
@@ -243,14 +243,14 @@ class Publisher:
             or command
             or notes
         )
-        if not (is_known and self.assignment.number and (wanted.comment or old or needs_ledger)):
+        if not (comment_was_read and self.assignment.number and (wanted.comment or old or needs_ledger)):
             return
         entry, details = ledger.latest(head), ""
         lost = bool(entry and not self._record and is_lost(self.project, entry))
         page_context = PageContext.of(self.job, self.assignment, self.project, lost)
         if task and wanted.comment:
             details = comment_details(page_context, task, self._record, tally)
-        elif old and keep and entry:
+        elif old and keep_details and entry:
             details = details_in(old.body)
         body = comment_page(page_context, self.conclusion, ledger, notes, details)
         with self._collecting_errors():

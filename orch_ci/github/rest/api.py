@@ -16,7 +16,6 @@ from orch_ci.github.rest.resources import (
     Artifacts,
     Comment,
     Issue,
-    Label,
     LineComment,
     NewCommit,
     Pull,
@@ -24,6 +23,7 @@ from orch_ci.github.rest.resources import (
     Rule,
     Status,
 )
+from orch_ci.system.ci_event import Label
 
 ACTIONS_BOT = "github-actions[bot]"
 _READ_THREADS = "pull-requests: read (for an issue, issues: read)"

@@ -2,8 +2,7 @@
 
 from msgspec import Struct
 
-from orch_ci.system.ci_event import CiEvent, Sha
-from orch_ci.system.proposal import Proposal
+from orch_ci.system.ci_event import EventPull, EventTip, Label, Sha
 
 
 class Anything(Struct, frozen=True):
@@ -14,48 +13,27 @@ class User(Struct, frozen=True):
     login: str
 
 
-class Label(Struct, frozen=True):
-    name: str
-
-
 class Repo(Struct, frozen=True):
     full_name: str
     default_branch: str = ""
 
 
-class Tip(Struct, frozen=True):
-    sha: Sha
-    ref: str = ""
+class Tip(EventTip, frozen=True):
     repo: Repo | None = None  # None once a fork is deleted.
 
 
-class Pull(Struct, frozen=True):
+class Pull(EventPull, frozen=True, kw_only=True):
     number: int
     base: Tip
     head: Tip
-    title: str = ""
-    body: str | None = None
     state: str = "open"
     draft: bool = False
-    labels: tuple[Label, ...] = ()
     comments: int = 0
     html_url: str = ""
 
     @property
     def is_from_fork(self) -> bool:
         return not (self.head.repo and self.base.repo and self.head.repo.full_name == self.base.repo.full_name)
-
-    @property
-    def ci_event(self) -> CiEvent:
-        proposal = Proposal(self.title, self.body or "", tuple(label.name for label in self.labels))
-        return CiEvent(
-            "proposal",
-            self.head.sha,
-            self.base.sha,
-            self.head.ref or None,
-            proposal=proposal,
-            base_branch=self.base.ref,
-        )
 
 
 class Issue(Struct, frozen=True):

@@ -154,7 +154,8 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
         """Say whether the person meant this commit: they named it, or its result was showing when they wrote."""
         if command.commit or not head:
             return head.startswith(command.commit)
-        return [entry.head for entry in self.entries if "" < entry.at <= command.at][-1:] == [head]
+        shown = [entry for entry in self.entries if entry.at and entry.at <= command.at]
+        return bool(shown) and shown[-1].head == head
 
     def require_seen(self, head: str, command: CommentCommand) -> None:
         if command.at < self.base_since:

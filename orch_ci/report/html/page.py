@@ -51,7 +51,7 @@ def html_page(
 
 
 def _rows(tasks: Sequence[ReportTask], figures: Figures) -> list[ReportRow]:
-    """Give each row the names of the figures that it is behind, by which the templates link to it."""
+    """Tag each row with the figures that count it, so that a click on a figure lists its tasks."""
     behind = {group.name: group.tasks for group in figures.savings.groups} if figures.savings else {}
     behind["savings"] = tuple(task_id for ids in behind.values() for task_id in ids)
     for each in figures.reviewers:

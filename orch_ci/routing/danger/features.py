@@ -33,7 +33,7 @@ def of_sign(sign: Sign) -> Features:
     return features
 
 
-def around_opening(tests: Sequence[FileDiff]) -> Features:
+def of_change_opening_a_hole(tests: Sequence[FileDiff]) -> Features:
     """Return the whole change's features for opening a hole.
 
     They leave out the message and the number of files, by which an author could lower the score.
@@ -43,7 +43,7 @@ def around_opening(tests: Sequence[FileDiff]) -> Features:
     return {}
 
 
-def around_closing(message: str, edits: Sequence[CodeEdit], tests: Sequence[FileDiff]) -> Features:
+def of_change_closing_a_hole(message: str, edits: Sequence[CodeEdit], tests: Sequence[FileDiff]) -> Features:
     """Return the whole change's features for closing a hole: its message, its number of files and its tests."""
     subject, _, body = message[:_MOST_CHARACTERS].lower().partition("\n")
     in_body = set(map(stem, WORD.findall(body)))

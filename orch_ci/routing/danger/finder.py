@@ -47,8 +47,10 @@ class DangerFinder:
         if not with_signs:
             return []
         opens, closes = danger_model().opens_a_hole, danger_model().closes_a_hole
-        around_opening = weigh(opens, features.around_opening(tests))
-        around_closing = max(weigh(closes, features.around_closing(text, edits, tests)) for text in messages or [""])
+        opening_weight = weigh(opens, features.of_change_opening_a_hole(tests))
+        closing_weight = max(
+            weigh(closes, features.of_change_closing_a_hole(text, edits, tests)) for text in messages or [""]
+        )
         by_rule, by_weights = [], []
         for edit, signs in with_signs:
             enough = [(sign, edit) for sign in signs if sign.is_enough]
@@ -56,9 +58,9 @@ class DangerFinder:
                 by_rule += enough
                 continue
             of_edit = features.of_edit(edit, signs)
-            if weigh(opens, of_edit) + around_opening > 0:
+            if weigh(opens, of_edit) + opening_weight > 0:
                 by_weights.append((_weightiest(opens, signs), edit))
-            elif weigh(closes, of_edit) + around_closing > 0:
+            elif weigh(closes, of_edit) + closing_weight > 0:
                 by_weights.append((_weightiest(closes, signs), edit))
         return [reason_for(sign, edit) for sign, edit in (by_rule + by_weights)[:_MOST_REASONS]]
 
