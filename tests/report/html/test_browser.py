@@ -210,18 +210,20 @@ def test_a_short_id_opens_its_task_and_one_that_is_gone_is_named(visit):
 @pytest.mark.parametrize("width", [390, 768, 1280])
 def test_nothing_is_out_of_sight_on_a_narrow_screen(visit, width):
     title = "Refresh the tokens that expire while a customer is paying for a basket"
+    row = {"title": title, "caveats": ("not reviewed", "not tested")}
     paid = ran("review", 5, Usage(1, 123_456, cost_usd=12.5, unpriced_calls=1), "senior-dev")
     reviews = Reviews(
         "main", "a", attempts=(ReviewAttempt("review", Reviewer("cto", "claude"), paid[1].usage, 5, True),)
     )
     tasks = [
-        report_task(at, title=title, state=state, cost=at + 1, stages=paid[:1], attempts=paid[1:], reviews=reviews)
+        report_task(at, state=state, cost=at + 1, stages=paid[:1], attempts=paid[1:], reviews=reviews, **row)
         for at, state in enumerate(["waiting", "dead_letter", "success"])
     ]
     page = visit(made_up(tasks))
     page.set_viewport_size({"width": width, "height": 800})
     page.get_by_role("button", name="Cost").click()
     expect(page.locator("#list tr").first.get_by_text("$3.00")).to_be_visible()
+    expect(page.locator("#list tr").first.get_by_text("not tested")).to_be_visible()
     assert page.locator("#list th").first.bounding_box()["width"] > 300
     cut = """(all) => all.filter((each) => each.checkVisibility())
         .filter((each) => each.getBoundingClientRect().right > innerWidth || each.scrollWidth > each.clientWidth + 1)
