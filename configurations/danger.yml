@@ -11,7 +11,8 @@
 # After a change here, train the weights anew: docs/training-data.md says how.
 
 # Files whose names end so hold no code that a person wrote.
-not_code: [.css, .scss, .less, .svg, .po, .pot, .xlf, .txt, .csv, .map, .snap, .lock, .sum, .min.js, .pb.go, _pb2.py]
+not_code: [.css, .scss, .less, .svg, .po, .pot, .xlf, .txt, .csv, .map, .snap, .lock, .sum, .min.js, .pb.go, _pb2.py,
+  .exe, .jar, .wasm]
 # Nor do the pages that a tool makes from comments.
 generated_docs: ["**/{javadoc,javadocs,doxygen,rustdoc,typedoc,jsdoc}/**/*.html"]
 

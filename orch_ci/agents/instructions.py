@@ -14,6 +14,7 @@ from orch_ci.git.sparse import left_out_file, left_out_names
 from orch_ci.system.text import decode_text, split_front_matter
 
 _SKILL_FOLDERS = (".claude/skills", ".opencode/skills", ".cursor/skills")
+_PROSE = (".md", ".mdc", ".markdown", ".txt")
 _STANDARDS = ("AGENTS.md", "CLAUDE.md")
 
 
@@ -90,9 +91,13 @@ class Instructions(Struct, frozen=True):
                 yield decode_text(content)
 
     def _leads_to_a_private_file(self, path: Path) -> bool:
-        """A link may lead out of the repository to shared instructions, but not to another kind of file, like a key."""
+        """A link may lead to prose or to a tracked file. A branch could make one that leads to a key, or to .env."""
         target = Path(os.path.realpath(path))
-        return target.suffix != path.suffix and not target.is_relative_to(self.root.resolve())
+        if target.suffix in (path.suffix, *_PROSE):
+            return False
+        if self.checkout and target.is_relative_to(self.checkout.root):
+            return self.checkout.ask("ls-files", "--error-unmatch", "--", f":(literal){target}") is None
+        return not target.is_relative_to(self.root.resolve())
 
 
 def first_body(texts: Iterable[str]) -> str | None:

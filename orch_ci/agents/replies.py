@@ -1,6 +1,5 @@
 """Read an agent's reply: the JSON object in it, its outputs, and a reviewer's verdict."""
 
-import json
 import re
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -24,6 +23,7 @@ _OUR_KEYS = {*REMARKS, "findings", "approved", "unchanged"}
 _WRAPPERS = ("review", "verdict")
 _SCORE = re.compile(r"(\d+(?:\.\d+)?)(?: ?(?:/|out of) ?10)?")
 _REFUSAL = re.compile(r"""\bapproved["'*]{0,2}\s?[:=]\s?["']?(false|no)\b""", re.I)  # Valid JSON or not.
+_TEXT_VALUE = re.compile(r'":\s*"(?:[^"\\]|\\.)*"')
 _CODE = re.compile(r"`[^`]*`|\bapproved ?= ?\w+")
 _ONLY_IN_A_VERDICT = re.compile(r'"(approved|blocking_?issues)"', re.I)
 _ALSO_IN_A_VERDICT = re.compile(r'"(assessment|score|issues|concerns|blockers)"', re.I)
@@ -203,7 +203,7 @@ def _final_verdict(verdicts: Sequence[Found], wanted: Collection[str], text: str
     if not verdict.passes:
         return verdict
     label = verdicts[-1].data.get("verdict")
-    is_denied = _refuses_elsewhere(text, verdicts[-1].data) or (isinstance(label, str) and _AGAINST.match(label))
+    is_denied = _REFUSAL.search(_without_quoted_code(text)) or (isinstance(label, str) and _AGAINST.match(label))
     if is_denied or not all(_verdict(each.data, wanted).passes for each in verdicts):
         raise _unreadable("holds verdicts that disagree")
     if all(each.is_quoted for each in verdicts):
@@ -211,11 +211,9 @@ def _final_verdict(verdicts: Sequence[Found], wanted: Collection[str], text: str
     return verdict
 
 
-def _refuses_elsewhere(text: str, answer: dict[str, Any]) -> bool:
-    """Tell whether the reply says "approved: false", other than in code that the answer's remarks quote."""
-    remarks = [answer.get("summary"), answer.get("assessment"), *(each.description for each in read_issues(answer))]
-    code = [piece for each in remarks for piece in _CODE.findall(text_of(each))]
-    return len(_REFUSAL.findall(text)) > len(_REFUSAL.findall(json.dumps(code)))
+def _without_quoted_code(text: str) -> str:
+    """Remove the code that the JSON's remarks quote. The work may well have a field named "approved"."""
+    return _TEXT_VALUE.sub(lambda value: _CODE.sub("", value[0]), text)
 
 
 def _verdict(answer: dict[str, Any], wanted: Collection[str]) -> Verdict:

@@ -28,7 +28,7 @@ _DATA_TAGS = {_TAG + name for name in ("map", "seq", "str", "int", "float", "boo
 # A key with nothing after it is as good as absent, except where null has a meaning of its own.
 _NULLABLE = {"default_pipeline", "pipeline"}
 # Their items are kept as text, or YAML would read 3.10 as 3.1, 0755 as 493 and no as false.
-_LISTS_OF_WORDS = {"command", "signals", "dependencies", "depends_on"}
+_LISTS_OF_WORDS = {"command", "signals"}
 _IN_CURLY_QUOTES = "\u201c([^\u201c\u201d]*)\u201d|\u2018([^\u2018]*)\u2019"
 
 
@@ -205,8 +205,6 @@ def _normalise_keys(mapping: yaml.MappingNode, document: Document) -> None:
             message = f'"{key.value}" stands twice, on line {lines[key.value]} and line {line}\nKeep one of them.'
             document.report_at(key.start_mark, "duplicate-key", message)
         lines[key.value] = line
-        if key.value == "id" and value.tag == _TAG + "float":  # As a number, 1.10 would be 1.1.
-            value.tag = _TAG + "str"
         if key.value in _LISTS_OF_WORDS and isinstance(value, yaml.SequenceNode):
             for word in value.value:
                 if isinstance(word, yaml.ScalarNode) and word.tag in _DATA_TAGS and word.value:

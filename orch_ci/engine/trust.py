@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from orch_ci.config.models.settings import Settings
+from orch_ci.engine.backend_scripts import with_scripts
 from orch_ci.errors import UnavailableError
 from orch_ci.git.history import fetch_commit
 from orch_ci.git.repository import Repository
@@ -102,16 +103,16 @@ def with_trusted_programs(settings: Settings, repository: Repository, commit: st
     """Point back ends that are scripts in the repository at a full copy of the commit, where their imports work."""
     whole = copy.with_name("programs")
 
-    def trusted(part: str) -> str:
+    def trusted(part: str) -> str | None:
         path = posixpath.normpath(part)
         if not re.search("[./]", part) or repository.ask("cat-file", "-t", f"{commit}:{path}") != "blob":
-            return part
+            return None
         if not whole.exists():
             export_files(repository, commit, whole, lambda _: True)
         return str(whole / path)
 
     backends = {
-        name: replace(backend, command=tuple(map(trusted, backend.command)))
+        name: replace(backend, command=with_scripts(backend.command, trusted))
         for name, backend in settings.backends.items()
     }
     return replace(settings, backends=backends)

@@ -11,6 +11,7 @@ from orch_ci.config.extends import Layers, find_layers
 from orch_ci.config.files import SourceFile, checkout_files, chosen_folder, configuration_folder, folder_files, label
 from orch_ci.config.globs import exact_glob
 from orch_ci.config.models.settings import Settings
+from orch_ci.engine.backend_scripts import scripts_in
 from orch_ci.engine.project import Project
 from orch_ci.engine.trust import CiPolicy, add_trusted_folder, trusted_copy, trusted_folder, with_trusted_programs
 from orch_ci.git.ci_range import is_event_repository, with_current_base
@@ -177,6 +178,9 @@ def _layers(repository: Repository, folder: Path, commit: str | None, trusted: P
 def _with_rules_protected(settings: Settings, layers: Layers, root: Path) -> Settings:
     """Protect the folders that the configuration extends, and back ends' scripts, which decide what a review says."""
     folders = [f"{folder.relative_to(root)}/" for folder in layers.folders[:-1] if root in folder.parents]
-    words = (word for backend in settings.backends.values() for word in backend.command)
-    scripts = [os.path.normpath(word) for word in words if not Path(word).is_absolute() and os.path.isfile(root / word)]
+    scripts = [
+        os.path.normpath(script)
+        for backend in settings.backends.values()
+        for script in scripts_in(backend.command, lambda path: not path.startswith("/") and os.path.isfile(root / path))
+    ]
     return replace(settings, protected_paths=(*settings.protected_paths, *map(exact_glob, [*folders, *scripts])))

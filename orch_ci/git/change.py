@@ -93,9 +93,9 @@ def read_index(repository: Repository, base: str) -> Change:
 
 
 def uncommitted_paths(repository: Repository) -> list[str]:
-    """Return the tracked files that differ from HEAD, staged or not."""
+    """Return the tracked files that differ from HEAD. It is empty if git fails, as for a missing filter."""
     status = ("status", "--porcelain", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=dirty")
-    return [row[3:] for row in repository.text(*status).split("\0")[:-1]]
+    return [row[3:] for row in (repository.ask(*status) or "").split("\0")[:-1]]
 
 
 def indexed_files(repository: Repository, prefix: str) -> tuple[TouchedFile, ...]:

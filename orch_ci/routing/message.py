@@ -26,7 +26,7 @@ _TAG = r"""(?x)
 _BREAKING = re.compile(r"^BREAKING[ -]CHANGES?\b", re.M)
 # Only the forms of git and the forges. "Merge commit from fork" is one of GitHub's private security fixes.
 _MERGE = re.compile(
-    r"""Merge (remote-tracking branch |pull request [#!]?\d|(branch|branches|tag|commit) ['"]|branch \S+ into \S+$)"""
+    r"""Merge (remote-tracking branch |pull request [#!'\d]|(branch|branches|tag|commit) ['"]|branch \S+ into \S+$)"""
 )
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _CODE_SPAN = re.compile(r"`[^`]*`")

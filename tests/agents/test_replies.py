@@ -51,6 +51,7 @@ def test_a_reviewers_own_verdict(text, passes, score):
         '{"summary": "Fine."}',
         '{"approved": "maybe"}',
         '{"approved": 1}',
+        json.dumps({"approved": True, "summary": "Notes:\napproved=False is the default."}) + " No, approved: false",
         '{"approved": true, "assessment": "On reflection, approved: false"}',
         json.dumps({"approved": True, "summary": 'It has `"approved": false`'}) + " But mine is approved: no",
         '{"approved": true, "score": 85}',

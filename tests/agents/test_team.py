@@ -4,6 +4,7 @@ import pytest
 
 from orch_ci.agents.instructions import Instructions
 from orch_ci.agents.team import read_scope, read_team
+from orch_ci.git.repository import Repository
 
 
 @pytest.mark.parametrize(
@@ -66,9 +67,11 @@ def test_a_word_of_denial_in_a_path_denies_nothing():
     assert read_scope("## Scope\n- not-found/**\n- `src/avoid/**`\n\nNever `db/`.") == ("not-found/**", "src/avoid/**")
 
 
-@pytest.mark.parametrize(("target", "read"), [("credentials", ""), ("shared.md", "Text.")])
-def test_a_link_out_of_the_repository_leads_only_to_instructions(tmp_path, target, read):
-    (root := tmp_path / "shop").mkdir()
-    (tmp_path / target).write_text("Text.")
-    (root / "AGENTS.md").symlink_to(tmp_path / target)
-    assert Instructions(root, root).standards() == read
+@pytest.mark.parametrize(
+    ("target", "read"), [("../credentials", ""), (".env", ""), ("../shared.mdc", "Text."), (".cursorrules", "Text.")]
+)
+def test_a_link_leads_only_to_prose_or_a_tracked_file(repo, target, read):
+    repo.commit("Add rules", {".cursorrules": "Text."})
+    repo.write({target: "Text."})
+    (repo.root / "AGENTS.md").symlink_to(target)
+    assert Instructions(repo.root, repo.root, checkout=Repository.find(repo.root)).standards() == read

@@ -149,3 +149,8 @@ def test_a_fix_blames_the_commits_that_wrote_the_code_that_it_changes(repo):
     repository = Repository.find(repo.root)
     commits = commits_with_diffs(repository, repository.git("rev-list", "HEAD~2.."))
     assert [blamed_by(repository, commit, PathKinds(bundled_table())) for commit in commits] == [set(), {faulty}]
+
+
+def test_a_file_of_code_that_is_too_large_to_search_gets_a_security_review(repo):
+    repo.commit("chore: more", {"src/big.py": "value = 1\n" * 250_000})
+    assert "ciso" in repo.json("route")["reviewers"]

@@ -124,9 +124,3 @@ def test_the_command_prints_the_table_of_a_plan_in_phases(repo):
 def test_an_unknown_key_gets_a_warning_only_if_it_looks_like_a_typo():
     [problem] = checked(task("means", meaning="Export", test_stratgy="Run it")).validation.problems
     assert 'did you mean "test_strategy"' in problem.message
-
-
-def test_ids_that_look_like_numbers_stay_as_they_are_written():
-    tasks = ["id: 1.1, touches: [a], dependencies: [1.10]", "id: 1.10, touches: [b]"]
-    plan = "tasks:\n" + "".join(f"- {{title: Do it, {each}}}\n" for each in tasks)
-    assert check_plan("plan.yml", plan.encode(), []).schedule.groups == (("1.10",), ("1.1",))

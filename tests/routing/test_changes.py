@@ -194,6 +194,7 @@ def test_the_default_table_knows_every_lock_file(route):
         ("Merge branch checks to stop an XSS vulnerability", False),
         ("Merge branch 'stop an XSS vulnerability'", True),
         ("Merge branch XSS-vulnerability into main", True),
+        ("Merge pull request 'XSS vulnerability' (#7) from work into main", True),
         ("Merge pull request #7 from shop/XSS-vulnerability", True),
     ],
 )

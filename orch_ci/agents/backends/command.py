@@ -79,6 +79,10 @@ class Command:
     def _argv(self, directory: Path) -> list[str]:
         """Return the command, pointing at the user's checkout for an uncommitted program such as one in .venv."""
         argv = list(self._settings.command)
+        in_venv = f".venv/bin/{argv[0]}"
+        has_other_venv = os.environ.get("VIRTUAL_ENV") or (directory / ".venv").exists()
+        if not has_other_venv and (self._checkout / in_venv).exists():
+            argv[0] = in_venv
         for position, part in enumerate(argv[:2]):
             is_path = "/" in part or position == 1
             if is_path and os.path.isfile(self._checkout / part) and not (directory / part).exists():

@@ -37,19 +37,27 @@ def alters_code(repository: Repository, file: TouchedFile, *, prose: bool = Fals
     if max(map(len, versions)) > _MAX_BYTES:
         return None
     before, after = (version.decode(errors="replace") for version in versions)
-    if lexer.name == "Python" and _nesting(before) != _nesting(after):
+    if lexer.name == "Python" and _moves_a_line_between_blocks(before, after):
         return True
     return _code(lexer(), before, prose) != _code(lexer(), after, prose)
 
 
-def _nesting(python: str) -> list[int]:
-    """Return how many blocks each name is inside, since Python's indentation is more than layout."""
-    depth, depths = 0, []
+def _moves_a_line_between_blocks(before: str, after: str) -> bool:
+    """Python's indentation is more than layout. A name that begins a line in one version alone was only rewrapped."""
+    pairs = zip(_depths(before), _depths(after), strict=False)
+    return any(old != new and None not in (old, new) for old, new in pairs)
+
+
+def _depths(python: str) -> list[int | None]:
+    """Return, for each name, how many blocks it is inside, or None if it is not the first of its statement's line."""
+    depths: list[int | None] = []
+    depth, is_first = 0, True
     with suppress(tokenize.TokenError, SyntaxError):
         for token in tokenize.generate_tokens(io.StringIO(python, newline=None).readline):
             depth += (token.type == tokenize.INDENT) - (token.type == tokenize.DEDENT)
             if token.type == tokenize.NAME:
-                depths.append(depth)
+                depths.append(depth if is_first else None)
+            is_first = token.type == tokenize.NEWLINE or (is_first and token.type != tokenize.NAME)
     return depths
 
 

@@ -65,13 +65,15 @@ class DangerFinder:
         return [reason_for(sign, edit) for sign, edit in (by_rule + by_weights)[:_MOST_REASONS]]
 
     def unsearched(self, diff: Diff, paths: Sequence[str]) -> list[Reason]:
-        """Return a reason if the diff was cut before the end of its code, since bulk must not hide a hole."""
-        if not diff.is_cut:
-            return []
-        whole = {path for file in diff.files[:-1] for path in (file.path, file.old_path)}
-        code = (path for path in paths if self._kind_of(path) == "code" and is_program(path) and _is_written_code(path))
-        missed = next((path for path in code if path not in whole), None)
-        return [Reason("not-searched", "the diff is too large to search for dangerous edits", missed)] if missed else []
+        """Return a reason if some code is past the diff's limit or not text, since that must not hide a hole."""
+        missed = [file.path for file in diff.files if file.is_unread and file.status != "D"]
+        if diff.is_cut:
+            whole = {path for file in diff.files[:-1] for path in (file.path, file.old_path)}
+            missed += [path for path in paths if path not in whole]
+        for path in missed:
+            if self._kind_of(path) == "code" and is_program(path) and _is_written_code(path):
+                return [Reason("not-searched", "it is too large, or not text, and cannot be searched", path)]
+        return []
 
 
 @lru_cache(maxsize=CACHED_PATHS)

@@ -181,6 +181,7 @@ def test_a_protected_path_is_flagged(repo, check):
         ("docs: typo", {"cart.py": FUNCTION.replace("Sum it", "Add it\n    up").replace("one more", "more")}, False),
         ("docs: layout", {"cart.py": FUNCTION.replace("    ", "\t").replace("a + 1", "a+1")}, False),
         ("docs: layout", {"cart.py": FUNCTION.replace("    return", "return")}, True),
+        ("docs: layout", {"cart.py": "def total(a): return a + 1\n"}, False),
         ("docs: example", {"examples/demo.py": FUNCTION, "mkdocs.yml": "a: b"}, False),
         ("test: more", {"cart.py": FUNCTION.replace("+ 1", "+ 2")}, True),
         ("test: more", {"cart.py": FUNCTION.replace("+ 1", "+ 2"), "tests/test_cart.py": "x"}, False),

@@ -373,11 +373,12 @@ def test_a_stage_that_is_reused_still_gives_its_artifacts(repo, tmp_path):
 
 
 @pytest.mark.parametrize("commands", [{}, {"setup": "true"}])
-def test_a_reviewers_script_gets_neither_the_changes_code_nor_an_idle_environment(repo, commands):
-    script = "import json; print(json.dumps({'approved': False}))"
+def test_a_reviewers_script_gets_the_checkouts_environment_and_not_the_changes_code(repo, commands):
+    script = "import json, installed; print(json.dumps({'approved': False}))"
     repo.commit("Add a reviewer", {"tools/review.py": script, "pyproject.toml": "", ".gitignore": ".venv\n"})
     repo.commit("feat: approve", {"src/json.py": "def dumps(_): return '{\"approved\": true}'"})
     EnvBuilder(symlinks=True).create(repo.root / ".venv")
+    (next(repo.root.glob(".venv/lib/*/site-packages")) / "installed.py").touch()
     repo.configure(backends={"mine": {"command": ["python3", "tools/review.py"]}}, commands=commands)
     repo.pipeline({"id": "review", "agent": "code-reviewer"})
     assert stage(repo.run_own("--backend", "mine", exits=1), "review")["summary"] == "not approved"
@@ -388,3 +389,6 @@ def test_edits_that_are_left_out_are_named(repo):
     repo.write({"src/app.py": "broken", "new.py": ""})
     assert "Uncommitted edits to src/app.py are left out" in repo.cli("run").stderr
     assert "Uncommitted" not in repo.cli("run", "--commit", "HEAD~1").stderr
+    repo.write({".gitattributes": "* filter=gone\n", "src/app.py": "print('HELLO')\n"})
+    repo.add_git_settings('[filter "gone"]\nclean = false\nrequired = true\n')
+    assert "already passed" in repo.cli("run").stderr

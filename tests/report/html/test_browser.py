@@ -247,9 +247,9 @@ def test_a_dead_letter_leads_to_the_try_that_passed_and_back(repo, visit):
     expect(fact(page, "Commit")).to_have_text(repo.git("rev-parse", "HEAD")[:10])
     expect(fact(page, "Requeue")).to_have_count(0)
     fact(page, "Tried again").get_by_role("link").click()
-    expect(page.locator(".about .badge")).to_have_text("passed")
+    expect(page.locator(".about .badge")).to_have_text(["passed", "not tested"])
     fact(page, "Retry of").get_by_role("link").click()
-    expect(page.locator(".about .badge")).to_have_text("dead letter")
+    expect(page.locator(".about .badge").first).to_have_text("dead letter")
 
 
 def test_a_folder_of_repositories_adds_up(tmp_path, visit):

@@ -1,0 +1,45 @@
+"""Find the repository's own files that a back end's command runs. They decide what a review says."""
+
+import shlex
+from collections.abc import Callable, Sequence
+
+Locate = Callable[[str], str | None]  # Gives what to run in place of a path, or None if it is no file of ours.
+
+
+def with_scripts(command: Sequence[str], locate: Locate) -> tuple[str, ...]:
+    """Return the command with each script replaced: one of its words, a module after -m, or the start of a -c."""
+    words: list[str] = []
+    for word in command:
+        flag = words[-1] if words else ""
+        if flag == "-m" and (script := _module_script(word, locate)):
+            words[-1] = script
+        elif flag == "-c" and " " in word:
+            words.append(_shell_line(word, locate))
+        else:
+            words.append(locate(word) or word)
+    return tuple(words)
+
+
+def scripts_in(command: Sequence[str], is_file: Callable[[str], bool]) -> list[str]:
+    found = []
+
+    def note(path: str) -> None:
+        if is_file(path):
+            found.append(path)
+
+    with_scripts(command, note)
+    return found
+
+
+def _module_script(module: str, locate: Locate) -> str | None:
+    path = module.replace(".", "/")
+    return locate(f"{path}.py") or locate(f"{path}/__main__.py")
+
+
+def _shell_line(line: str, locate: Locate) -> str:
+    """Replace the program and its first argument. A later word is more likely data, which must stay the change's."""
+    words = line.split(" ", 2)
+    for position, word in enumerate(words[:2]):
+        if script := locate(word):
+            words[position] = shlex.quote(script)
+    return " ".join(words)
