@@ -8,6 +8,7 @@ from pathlib import Path
 from orch_ci.engine.project import Project
 from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.tasks.results import TaskResult
+from orch_ci.engine.tasks.task import now
 from orch_ci.engine.trust import CiPolicy
 from orch_ci.engine.workspace import open_project
 from orch_ci.errors import NoSuchTaskError, OrchError, UsageError
@@ -97,7 +98,7 @@ class Action:
             assignment = pull_assignment(pull) if pull else Assignment(CiEvent("manual", definition.head))
         with self._project(CiPolicy(assignment.ci_event)) as project:
             collect_subtasks(project, task_id, self._inputs.config)
-            self._publish(project, replace(assignment, task_id=task_id), Note(task_id))
+            self._publish(project, replace(assignment, task_id=task_id), Note(task_id, began=now()))
         return self._result
 
     def _withdraw(self) -> ActionResult:
@@ -145,7 +146,9 @@ class Action:
             return
         if task or worker.note.error:
             entry = entry_of(task, assignment.head) if task else LedgerEntry(ERROR, "", assignment.head)
-            conclusion = conclude(assignment.head, worker.ledger.with_entry(entry), enforce=enforce)
+            conclusion = conclude(
+                assignment.head, worker.ledger.with_entry(replace(entry, began=now())), enforce=enforce
+            )
             if result.conclusion and result.conclusion.kind == "overridden":
                 conclusion = result.conclusion
             notes = [*filter(None, [worker.note.error]), *result.distinct_notices]

@@ -24,7 +24,8 @@ from orch_ci.engine.workspace import open_project
 from orch_ci.errors import InvalidInputError, NoSuchTaskError
 from orch_ci.git.origin import Origin, OriginError
 from orch_ci.git.submodules import is_checkout
-from orch_ci.github.thread.ledger import LedgerEntry, TaskCancellation
+from orch_ci.github.thread.ledger import LedgerEntry
+from orch_ci.github.thread.ledger_updates import TaskCancellation
 from orch_ci.routing.route import Route, parent_fingerprint
 from orch_ci.routing.task_id import make_task_id, slug_of
 from orch_ci.store.protocol import find_id

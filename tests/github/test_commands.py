@@ -20,6 +20,7 @@ from tests.support.shop import BUGGY, IMPLEMENT, REVIEW, SHIP, SOUND, Event
         ("/orch fix", ("fix", "", "")),
         ("\r\n/Orch  Pipeline `light`.\r\nThanks!", ("pipeline", "light", "")),
         ("/orch override 1a2b3c4: a test\r\nfixture", ("override", "a test fixture", "1a2b3c4")),
+        ("/orch approve `1A2B3C4`", ("approve", "", "1a2b3c4")),
         ("/orch", ("status", "", "")),
         ("> /orch fix", None),
         ("Try /orch fix", None),

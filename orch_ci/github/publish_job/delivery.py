@@ -17,6 +17,7 @@ from orch_ci.git.origin import Origin, OriginError
 from orch_ci.git.packs import unpublished
 from orch_ci.git.patch import diff_id
 from orch_ci.github.events import Assignment
+from orch_ci.github.handover import Note
 from orch_ci.github.job import Job
 from orch_ci.github.rest.api import GitHub
 from orch_ci.github.rest.client import RefusedError
@@ -31,8 +32,9 @@ from orch_ci.wording import series, shorten
 _NEW_ROLE = re.compile(r"\.\w+/agents/[\w-]+\.md")  # Onboarding a team writes these.
 
 
-def checked_task(project: Project, assignment: Assignment, task_id: str) -> Task:
-    """Read the task, and raise unless it is about the event's commits or request."""
+def checked_task(project: Project, assignment: Assignment, note: Note) -> Task:
+    """Read the note's task, and raise unless it is about the event's commits or request."""
+    task_id = note.task_id
     if not project.own_store.ids(task_id):
         raise InvalidInputError(f"The other job names {task_id}, but left no record of it. Run that job again.")
     task = read_task(project.own_store, task_id)
@@ -47,13 +49,18 @@ def checked_task(project: Project, assignment: Assignment, task_id: str) -> Task
         fits = not is_request and (head == assignment.head or bool(assignment.command or assignment.task_id))
     if not fits:
         raise InvalidInputError(f"{task_id} is not the task of this event, so nothing was published.")
-    ci_event = project.ci_policy.ci_event
-    if head and not is_request and ci_event and (base := missed_base(project, task.definition.base, head, ci_event)):
-        raise InvalidInputError(
-            f"{task_id} did not check the same commits as {'the pull request' if assignment.pull else 'the group'} "
-            f"has, so nothing was published. Run orch-ci run --range {base[:12]}..{head[:12]}, and publish that task."
-        )
-    return task
+    ci_event, checked_from = project.ci_policy.ci_event, task.definition.base
+    if not head or is_request or not ci_event or not (base := missed_base(project, checked_from, head, ci_event)):
+        return task
+    is_from_a_job = bool(note.rules and assignment.pull)
+    repository = project.repository
+    if is_from_a_job and fork_point(repository, base, fetch_commit(repository, checked_from)) == checked_from:
+        return task  # Its first commits have been merged since it began, as a stacked pull request's are.
+    by_hand = f"Run orch-ci run --range {base[:12]}..{head[:12]}, and publish that task."
+    raise InvalidInputError(
+        f"{task_id} did not check the same commits as {'the pull request' if assignment.pull else 'the group'} has, "
+        f"so nothing was published. {'Comment /orch run, or push again.' if is_from_a_job else by_hand}"
+    )
 
 
 def checked_subtasks(project: Project, parent: Task) -> dict[str, Task]:

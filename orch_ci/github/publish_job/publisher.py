@@ -8,7 +8,7 @@ from orch_ci.engine.project import Project
 from orch_ci.engine.reviews.history import reviews_in
 from orch_ci.engine.reviews.refusals import standing
 from orch_ci.engine.tasks.results import TaskResult
-from orch_ci.engine.tasks.task import Task
+from orch_ci.engine.tasks.task import Task, now
 from orch_ci.errors import UnavailableError
 from orch_ci.git.ci_range import ci_event_change, with_current_base
 from orch_ci.git.history import fetch_commit, find_commit
@@ -27,18 +27,8 @@ from orch_ci.github.rest.resources import Comment, Pull, Status
 from orch_ci.github.thread.commands import CommentCommand, DeclinedError
 from orch_ci.github.thread.conclusion import Conclusion, conclude, entry_of, lacks_agents
 from orch_ci.github.thread.finding_counts import tally_of
-from orch_ci.github.thread.ledger import (
-    ERROR,
-    MARKER,
-    Ledger,
-    LedgerEntry,
-    LedgerUpdate,
-    apply_command,
-    ledger_of,
-    open_pull_of,
-    read_ledger,
-    supersede,
-)
+from orch_ci.github.thread.ledger import ERROR, MARKER, Ledger, LedgerEntry, Stop, ledger_of, open_pull_of, read_ledger
+from orch_ci.github.thread.ledger_updates import LedgerUpdate, apply_command, supersede
 from orch_ci.outcomes import Judgement
 from orch_ci.values import replace
 
@@ -66,11 +56,13 @@ class Publisher:
     _reviews: list[Judgement] = field(default_factory=list)
     _record: str | None = None
     _pushed: str | None = None
+    _began: str = ""  # Empty if the other job left nothing. Then any other job's result counts before this one.
 
     def publish(self, note: Note) -> None:
         assignment, entry, task = self.assignment, None, None
+        self._began = min(note.began, now())
         if note.task_id:
-            entry, task = self._deliver(delivery.checked_task(self.project, assignment, note.task_id))
+            entry, task = self._deliver(delivery.checked_task(self.project, assignment, note))
         elif assignment.needs_work and (assignment.command or (assignment.request and note.refusal)):
             self.refusal = note.refusal or note.error or f"Nothing was done: {_NO_RESULT}."  # The status stays.
         elif assignment.needs_work:
@@ -80,22 +72,49 @@ class Publisher:
         comment_was_read = self._load_ledger()
         head, base = self._current_head_and_base(entry.head) if entry else (assignment.head, assignment.base)
         self._ledger = self._ledger.for_base(base, github_now()).with_refusals(self._refusals)
+        is_stale = False  # A later push, another base or a later job has taken its place.
         if entry:
-            if base != (note.base or assignment.base):  # It was checked against another base, and no longer counts.
-                entry = replace(entry, head="")
-            shown = entry if entry.head == head else replace(entry, at="")
-            self._apply_update(supersede(head, self._ledger.with_entry(shown)))
+            entry = self._as_it_counts_now(entry, is_for_this_base=base == (note.base or assignment.base))
+            is_stale = entry.head != head or self._ledger.is_late(entry)
+            self._apply_update(supersede(head, self._ledger.with_entry(replace(entry, at="") if is_stale else entry)))
         if assignment.command:
             self._handle_command(assignment.command)
-        if entry and entry.head and (entry.head == head or not self._ledger.latest(head)):
+        if entry and entry.head and not (is_stale and self._ledger.latest(head)):
             self._ledger = self._ledger.with_reviews(self._reviews)
-        if entry and entry.head != head:  # A later push, or another base, has made it stale.
+        if is_stale:
             self._write_comment(None, head, comment_was_read, keep_details=True)
             if self._ledger.awaits_new_result(head):
                 self._post_status_and_review(None, head)
         else:
+            task = task and self._with_later_dismissals(task)
             self._write_comment(task, head, comment_was_read, keep_details=not entry)
             self._post_status_and_review(task, head)
+        if assignment.command:  # Last, since it matters least, and an outage ends all further calls.
+            with self._collecting_errors():
+                self.github.react(assignment.command.comment, "confused" if self.refusal else "+1")
+
+    def _as_it_counts_now(self, entry: LedgerEntry, *, is_for_this_base: bool) -> LedgerEntry:
+        entry = replace(entry, began=self._began, head=entry.head if is_for_this_base else "")
+        if entry.state in ("success", "waiting") and (stop := self._stop_in(self._ledger)):
+            return replace(entry, state="cancelled", summary=stop.summary)
+        return entry
+
+    def _stop_in(self, ledger: Ledger) -> Stop | None:
+        """Return the cancel or reject that came after this work was asked for, if there is one."""
+        stop = ledger.stop
+        return stop if stop and self._began and stop.applies_to(self.assignment.command, self._began) else None
+
+    def _with_later_dismissals(self, task: TaskResult) -> TaskResult:
+        """Close the findings that were dismissed while the task ran, or their threads would open again."""
+        dismissed, findings = {each.id: each for each in self._ledger.dismissed}, []
+        for finding in task.findings:
+            old = dismissed.get(finding.id)
+            if old and old.dismissal and finding.status == "open" and not finding.is_graver_than(old):
+                finding = finding.dismissed(old.dismissal)
+            findings.append(finding)
+        if task.state == "failed" and tuple(findings) != task.findings:
+            self.notes.append("A finding was dismissed while this ran. /orch run takes that into account.")
+        return replace(task, findings=tuple(findings))
 
     @property
     def _pushes(self) -> bool:
@@ -120,6 +139,7 @@ class Publisher:
             task = delivery.result_of(self.project, task_id)
         head = "" if task.kind == "request" else recorded.definition.head or ""
         entry = entry_of(task, head, self._hold_reason(task), github_now())
+        entry = replace(entry, added_pipeline=recorded.definition.overrides.added_pipeline)
         if assignment.pull:
             reviews = (review for each in (recorded, *subtasks.values()) for review in reviews_in(each))
             self._refusals = [review.judgement for review in standing(reviews)]
@@ -127,7 +147,8 @@ class Publisher:
             entry = replace(entry, refused=tuple(dict.fromkeys(each.diff for each in self._refusals))[-3:])
         if task.state == "success" and task.branch and not problem:
             try:
-                task, entry = self._push_work(task, entry, own)
+                if not (problem := self._why_not_wanted(task, entry, own)):
+                    task, entry = self._push_work(task, entry, own)
             except UnavailableError as error:
                 self.errors.append(error)
                 problem = str(error)
@@ -136,6 +157,21 @@ class Publisher:
         if problem and task.state == "success":  # What passed is not what people have.
             entry = replace(entry, state="dead_letter", summary="the agent's work was not delivered")
         return entry, task
+
+    def _why_not_wanted(self, task: TaskResult, entry: LedgerEntry, own: Task) -> str | None:
+        """Return what has happened since the task began that keeps its commits from being pushed, if anything."""
+        assignment = self.assignment
+        if assignment.number and (stop := self._stop_in(ledger_of(self.github, assignment.number))):
+            return f"The agent's commits were not pushed: the task was {stop.summary}."
+        if task.kind == "request":
+            return None
+        if not assignment.pull:
+            return "The agent's fix was not pushed, since it has no pull request to go to."
+        if assignment.head not in (entry.head, own.tip):
+            return "The agent's fix was not pushed, since the branch has moved on."
+        if self.github.pull(assignment.pull.number).state != "open":
+            return "The agent's fix was not pushed, since the pull request is closed."
+        return None
 
     def _hold_reason(self, task: TaskResult) -> str:
         if self.assignment.is_from_fork:
@@ -147,7 +183,7 @@ class Publisher:
     def _push_work(self, task: TaskResult, entry: LedgerEntry, own: Task) -> tuple[TaskResult, LedgerEntry]:
         """Push the agent's commits. Return the task with the head and the branch that people get."""
         assignment, branch = self.assignment, task.branch or ""
-        if (pull := assignment.pull) and assignment.head in (entry.head, own.tip):
+        if (pull := assignment.pull) and task.kind == "change":
             tip = own.tip
             if self.github.requires_signatures(pull.base.ref) or self.github.requires_signatures(pull.head.ref):
                 tip = signed_tip(self.project, self.github, own, pull.head.ref)
@@ -158,7 +194,7 @@ class Publisher:
         elif rival := self._competing_pull(branch):
             self.notes.append(f"{rival.html_url} was opened meanwhile, so this task has opened none.")
             done = f"pull request {rival.number} came first"
-        elif task.kind == "request":
+        else:
             tip, base = own.tip, assignment.target or self.github.default_branch()
             if self.github.requires_signatures(base):
                 branch += _SIGNED  # The task's own branch goes with its record, and keeps the commits that it names.
@@ -172,8 +208,6 @@ class Publisher:
                 "an app's token as the token input avoids that."
             )
             entry, done = replace(entry, pull=self.opened.number), f"it is now pull request {self.opened.number}"
-        else:
-            return task, entry
         return task, replace(entry, summary=", ".join(filter(None, [done, entry.summary])))
 
     def _competing_pull(self, branch: str) -> Pull | None:
@@ -204,8 +238,8 @@ class Publisher:
         with self._collecting_errors():
             pull = self.github.pull(pull.number)
             is_lagging = self._pushed and pull.head.sha == self.assignment.head  # GitHub takes a moment to show a push.
-            head = head if is_lagging else pull.head.sha
-        return head, pull.base.ref
+            return head if is_lagging else pull.head.sha, pull.base.ref
+        return head, self._ledger.base or pull.base.ref  # The event may be older than the ledger.
 
     def _handle_command(self, command: CommentCommand) -> None:
         try:
@@ -213,8 +247,6 @@ class Publisher:
                 self._apply_update(apply_command(command, self.assignment.head, self._ledger))
         except DeclinedError as declined:
             self.refusal = str(declined)
-        with self._collecting_errors():
-            self.github.react(command.comment, "confused" if self.refusal else "+1")
 
     def _apply_update(self, update: LedgerUpdate) -> None:
         self._ledger = update.ledger
@@ -283,8 +315,10 @@ class Publisher:
         if self.opened and task:  # A request may have begun at commits that the base lacks, and checked none of them.
             missed = delivery.missed_base(self.project, task.base, commit, self.opened.ci_event)
             ci_event = None if missed else self.opened.ci_event
-        context = context_for(self.project.settings.github.status_context, ci_event)
-        conclusion = shared_conclusion(self.github, pull, commit, conclusion) if pull else conclusion
+        wanted = self.project.settings.github
+        context = context_for(wanted.status_context, ci_event)
+        if pull:
+            conclusion = shared_conclusion(self.github, pull, commit, conclusion, wanted)
         url = (self.comment and self.comment.html_url) or self._record or self.job.run_url
         self.github.set_status(commit, Status(context, *conclusion.status, url))
 

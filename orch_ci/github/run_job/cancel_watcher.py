@@ -15,8 +15,8 @@ from orch_ci.github.record_sync import cancel_task
 from orch_ci.github.rest.api import GitHub
 from orch_ci.github.rest.client import Client
 from orch_ci.github.rest.resources import Issue, Pull
-from orch_ci.github.thread.commands import read_command
-from orch_ci.github.thread.ledger import TaskCancellation
+from orch_ci.github.thread.commands import CommentCommand, read_command
+from orch_ci.github.thread.ledger_updates import TaskCancellation
 from orch_ci.values import replace
 
 POLL_SECONDS = 30.0  # One call each time, which costs none of the rate limit while nothing has changed.
@@ -38,7 +38,7 @@ def watching_for_cancel(
                 thread = github.pull(number) if assignment.pull else github.issue(number)
                 cancellation = _superseding_change(task, assignment, thread)
                 if not cancellation and thread.comments != comments_read:
-                    cancellation = _cancel_command(task, github, number, since)
+                    cancellation = _cancel_command(task, github, number, since, assignment.command)
                 if cancellation:
                     with closing(replace(project)) as own:  # This thread needs its own store.
                         cancel_task(own, cancellation)
@@ -61,8 +61,15 @@ def _superseding_change(task_id: str, assignment: Assignment, thread: Pull | Iss
     return None
 
 
-def _cancel_command(task_id: str, github: GitHub, number: int, since: str) -> TaskCancellation | None:
+def _cancel_command(
+    task_id: str, github: GitHub, number: int, since: str, asked: CommentCommand | None
+) -> TaskCancellation | None:
+    """Find a cancel that came after the work was asked for, or a reject that came after its approval."""
     for command in filter(None, map(read_command, github.comments(number, since=since))):
-        if command.verb == "cancel" and command.at >= since and github.may_write(command.by):
+        if command.at < since or (asked and command.comment <= asked.comment):
+            continue
+        if command.verb == "cancel" and github.may_write(command.by):
             return TaskCancellation(task_id, "stopped", command.by, command.argument)
+        if command.verb == "reject" and asked and asked.verb == "approve" and github.may_write(command.by):
+            return TaskCancellation(task_id, "rejected", command.by, command.argument)
     return None

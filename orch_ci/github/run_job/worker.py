@@ -16,6 +16,7 @@ from orch_ci.engine.service import TaskService, UnitState
 from orch_ci.engine.tasks import decisions
 from orch_ci.engine.tasks.definition import Options
 from orch_ci.engine.tasks.results import TaskResult
+from orch_ci.engine.tasks.task import now
 from orch_ci.engine.workspace import Workspace, open_workspace
 from orch_ci.errors import NoSuchTaskError, UnavailableError
 from orch_ci.git.ci_range import ci_event_change
@@ -88,6 +89,7 @@ class Worker:
     units: Sequence[str] = ()  # Those that plan mode has left for other jobs.
     unit_state: UnitState | None = None
     _rules: str | None = None
+    _began: str = field(default_factory=now)
 
     def route(self) -> Route:
         with open_workspace(Path.cwd(), self.inputs.config, ci_policy=self.assignment.ci_policy) as workspace:
@@ -144,6 +146,7 @@ class Worker:
             thread=self.assignment.number,
             base=self.assignment.base,
             rules=self._rules,
+            began=self._began,
         )
         if self.inputs.handover:
             Handover(self.inputs.handover).write(self.note)
@@ -232,7 +235,8 @@ class Worker:
         if request:
             return WorkOrder(request, overrides=Overrides(named or self.inputs.pipeline))
         # A command only adds a pipeline. Skipping a review takes an override, which has a name and a reason.
-        return WorkOrder(overrides=Overrides(self.inputs.pipeline, added_pipeline=named))
+        added = named or self.ledger.added_pipeline(self.assignment.head)
+        return WorkOrder(overrides=Overrides(self.inputs.pipeline, added_pipeline=added))
 
     @property
     def _options(self) -> Options:

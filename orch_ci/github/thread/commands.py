@@ -12,7 +12,7 @@ VERBS = ("run", "fix", "pipeline", "retry", "cancel", "approve", "reject", "stat
 _RUN_CODE = ("run", "fix", "pipeline", "retry", "approve", "dismiss")
 # Only at the very start, so that neither a quotation nor talk about a command is one.
 _COMMAND = re.compile(r"/orch(?!\S)[ \t]*(?P<verb>\S*)(?P<rest>.*)", re.I | re.S)
-_COMMIT = re.compile(r"([0-9a-f]{7,64})(?!\w)[:,]?\s*")
+_COMMIT = re.compile(r"""[`\[("']?([0-9a-f]{7,64})(?!\w)[`\])"']?[:,]?\s*""", re.I)
 _FINDING = re.compile(rf"[`\[]?([0-9a-f]{{{ID_LENGTH}}})(?!\w)[`\]]?[:,]?\s*", re.I)
 
 
@@ -55,7 +55,7 @@ def read_command(comment: Comment) -> CommentCommand | None:
     named = _COMMIT.match(rest) if verb in ("approve", "override") else None
     commit = ""
     if named:
-        commit, rest = named[1], rest[named.end() :]
+        commit, rest = named[1].lower(), rest[named.end() :]
     elif verb == "pipeline" and rest:
         rest = rest.split()[0].strip("`.")
     findings = []

@@ -1,11 +1,10 @@
-"""The bot's record of one pull request or issue, kept in a hidden line of its comment, and the updates to it."""
+"""The bot's record of one pull request or issue, kept in a hidden line of its comment."""
 
 import base64
 import re
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -25,7 +24,6 @@ _MOST_ENTRIES = 20
 _REFUSAL_BYTES = 6000
 _REVIEW_BYTES, _DISMISSED_BYTES = 8000, 6000  # Once compressed.
 _MOST_BYTES = 2_000_000  # Of the whole ledger, before it is compressed.
-_Verb = Literal["stopped", "rejected", "overridden", "superseded"]
 
 
 class LedgerEntry(Struct, frozen=True, omit_defaults=True):
@@ -40,6 +38,8 @@ class LedgerEntry(Struct, frozen=True, omit_defaults=True):
     at: str = ""  # When people could first see it. Empty if it came too late to be shown.
     pull: int = 0  # The pull request that an issue's task opened.
     refused: tuple[str, ...] = ()  # The latest diffs that the task's reviewers refused.
+    began: str = ""  # When its job did. Jobs need not publish in that order.
+    added_pipeline: str | None = None  # By /orch pipeline.
 
     @property
     def is_cut_off(self) -> bool:
@@ -58,6 +58,20 @@ class SignOff(Struct, frozen=True):
     reason: str = ""
 
 
+class Stop(Struct, frozen=True):
+    """A maintainer's cancel or reject. It also holds for a job that ends before it has seen the comment."""
+
+    summary: str
+    at: str
+    comment: int
+
+    def applies_to(self, command: CommentCommand | None, began: str) -> bool:
+        """Say whether it came after the work was asked for: by this command, or else by a job that began then."""
+        if command:
+            return self.comment > command.comment
+        return self.at[:19] > began[:19]  # To the second, as GitHub has it.
+
+
 class Ledger(Struct, frozen=True, omit_defaults=True):
     entries: tuple[LedgerEntry, ...] = ()
     forgotten_cost_usd: float = 0.0
@@ -70,6 +84,7 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
     reviews: tuple[Judgement, ...] = ()  # The latest of each stage, in short: what the next push builds on.
     dismissed: tuple[Finding, ...] = ()  # Each as it was when a writer dismissed it.
     pushes: tuple[Push, ...] = ()  # The last two that were shown.
+    stop: Stop | None = None  # The latest.
 
     @property
     def findings(self) -> dict[str, Finding]:
@@ -92,15 +107,29 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
     def latest(self, head: str) -> LedgerEntry | None:
         return next((entry for entry in reversed(self.entries) if entry.head == head), None)
 
+    def added_pipeline(self, head: str) -> str | None:
+        """Return the pipeline that a maintainer has asked for at this commit. No later run of it may drop that."""
+        asked = (entry.added_pipeline for entry in reversed(self.entries) if entry.head == head)
+        return next(filter(None, asked), None)
+
+    def is_late(self, entry: LedgerEntry) -> bool:
+        """Say whether a job that began later has given this commit's result. A failure counts whenever it comes."""
+        latest = self.latest(entry.head)
+        is_another = latest and latest.task and latest.task != entry.task
+        return bool(entry.head and latest and is_another and latest.began > entry.began and entry.state != "failed")
+
     def spent(self, *, but: str | None = None) -> float:
         return self.forgotten_cost_usd + sum(entry.cost_usd for entry in self.entries if entry.task != but)
 
     def with_entry(self, entry: LedgerEntry) -> "Ledger":
         """Add the entry in place of the same task's earlier one. The oldest are dropped, but not their costs."""
         same = [each for each in self.entries if (each.task or each.head) == (entry.task or entry.head)]
-        if same and replace(entry, at=same[0].at) == same[0]:
+        if same and entry.task:  # A draft's task that a command resumes still lacks its review.
+            entry = replace(entry, held=entry.held or same[0].held)
+        if same and replace(entry, at=same[0].at, began=same[0].began) == same[0]:
             return self
-        entries = (*(each for each in self.entries if each not in same), entry)
+        others = [each for each in self.entries if each not in same]
+        entries = (entry, *others) if self.is_late(entry) else (*others, entry)
         forgotten = self.forgotten_cost_usd + sum(each.cost_usd for each in entries[:-_MOST_ENTRIES])
         return replace(self, entries=entries[-_MOST_ENTRIES:], forgotten_cost_usd=forgotten)
 
@@ -233,62 +262,3 @@ def open_pull_of(github: GitHub, ledger: Ledger) -> Pull | None:
     """Find an open pull request that a task of this issue has opened."""
     pulls = (github.pull(entry.pull) for entry in reversed(ledger.entries) if entry.pull)
     return next((pull for pull in pulls if pull.state == "open"), None)
-
-
-class TaskCancellation(Struct, frozen=True):
-    """Who ended a task and why, to be written to its record."""
-
-    task_id: str
-    verb: _Verb
-    who: str
-    reason: str = ""
-
-
-class LedgerUpdate(Struct, frozen=True):
-    ledger: Ledger
-    cancellations: tuple[TaskCancellation, ...] = ()
-    note: str = ""
-
-
-def apply_command(command: CommentCommand, head: str, ledger: Ledger) -> LedgerUpdate:
-    """Apply a command that runs no code, or raise ``DeclinedError``. ``head`` is empty on an issue."""
-    entry, sign_off = ledger.latest(head), SignOff(head, command.by, command.argument)
-    if command.fault:
-        raise DeclinedError(command.fault)
-    match command.verb:
-        case "override" if not head:
-            raise DeclinedError("An override passes a pull request's commit, and this is an issue.")
-        case "override":
-            ledger.require_seen(head, command)
-            cancellations = (TaskCancellation(entry.task, "overridden", command.by, command.argument),) if entry else ()
-            return LedgerUpdate(ledger.with_override(sign_off), cancellations)
-        case "dismiss":
-            return LedgerUpdate(ledger.with_dismissal(command))
-        case "approve":
-            ledger.require_seen(head, command)
-            if not entry or entry.state != "success":
-                raise DeclinedError("Only a fork's pass can be approved. To pass it anyway: /orch override REASON.")
-            return LedgerUpdate(replace(ledger, approval=sign_off))
-        case "reject":
-            if not entry or not (entry.state == "waiting" or entry.held == "fork"):
-                raise DeclinedError("Nothing here waits for approval.")
-            return _cancel_entries(ledger, [entry], "rejected", command.by, command.argument)
-        case "cancel" if entry and entry.is_open:
-            return _cancel_entries(ledger, [entry], "stopped", command.by, command.argument)
-        case "cancel":
-            note = f"{command.by} has cancelled. A job that is at work stops within a minute."
-            return LedgerUpdate(ledger, note=note)
-    return LedgerUpdate(ledger)
-
-
-def supersede(head: str, ledger: Ledger) -> LedgerUpdate:
-    stale = [each for each in ledger.entries if each.is_open and each.head != head]
-    return _cancel_entries(ledger, stale, "superseded", head[:7])
-
-
-def _cancel_entries(ledger: Ledger, ended: list[LedgerEntry], verb: _Verb, who: str, reason: str = "") -> LedgerUpdate:
-    by = f"{verb} by {who}"
-    summary = shorten(f"{by}: {reason}" if reason else by, 160)
-    entries = (replace(each, state="cancelled", summary=summary) if each in ended else each for each in ledger.entries)
-    cancellations = tuple(TaskCancellation(each.task, verb, who, reason) for each in ended)
-    return LedgerUpdate(replace(ledger, entries=tuple(entries)), cancellations)
