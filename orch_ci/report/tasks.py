@@ -193,7 +193,7 @@ def _status_line(task: TaskResult, whole: bool) -> str:
     parts.append(task.usage.cost_text)
     if whole and task.usage.agent_calls:
         parts.append(count(task.usage.agent_calls, "agent call"))
-    if task.branch and task.kind == "change" and task.state == "success":
+    if task.branch and task.kind == "change" and task.state == "success" and task.merged.code_changes:
         parts.append(f"only with the fixes: git merge {task.branch}")
     elif task.branch:
         parts.append(f"branch {task.branch}")

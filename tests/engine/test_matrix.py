@@ -105,3 +105,12 @@ def test_reviewers_and_plan_tasks_are_units(repo):
     assert waves == [["plan"], ["build#T1", "build#T2"], ["build"], ["gate#ciso", "gate#sre-lead"], ["gate"]]
     task = repo.json("resume", task_id)
     assert (task["usage"]["agent_calls"], repo.git("diff", "--name-only", "main", task["branch"])) == (5, "T1\nT2")
+
+
+def test_a_unit_that_waits_can_be_approved_at_once(repo):
+    repo.pipeline({"id": "ship", "run": "true", "requires_approval": "always"})
+    task_id = repo.run_own("--defer")["task_id"]
+    repo.cli("resume", task_id, "--only", "ship", exits=3)
+    assert "approved by" in repo.cli("approve", task_id).stdout
+    repo.cli("resume", task_id, "--only", "ship")
+    assert repo.json("resume", task_id)["state"] == "success"

@@ -36,4 +36,6 @@ def _lifts(review: PastReview, refusal: PastReview) -> bool:
     later, earlier = review.judgement, refusal.judgement
     if later.diff != earlier.diff or not set(later.roles) >= set(earlier.roles):
         return False
-    return review.is_waived or later.task != earlier.task
+    if review.is_waived:  # A stage's own keys excuse that stage alone.
+        return bool(review.event.decided_by) or review.event.stage == refusal.event.stage
+    return later.task != earlier.task

@@ -21,6 +21,7 @@ from orch_ci.engine.scheduler.commit_edits import commit_edit, commit_rollback
 from orch_ci.engine.scheduler.context_builder import ContextBuilder
 from orch_ci.engine.scheduler.lost_builds import rebuild_events
 from orch_ci.engine.scheduler.masked_inputs import recovery_events
+from orch_ci.engine.scheduler.overtaken import overtaken_events
 from orch_ci.engine.scheduler.rerouting import allowed_pipelines, with_pipeline_choice
 from orch_ci.engine.scheduler.review_reuse import ReviewReuse, output_of
 from orch_ci.engine.scheduler.run_scope import RunScope, agent_callers, is_ready, ready_units
@@ -140,9 +141,10 @@ class Scheduler(Struct, dict=True):
             return None
         if not self.scope.runs(stage.id) or not self.approvals.stage_may_start(stage):
             return None
-        if self.scope.whole and (rebuild := rebuild_events(stage, self.task, graph, self.worktrees.stages_run_here)):
+        if self.scope.whole and (rebuild := rebuild_events(stage, self.task, graph, self.worktrees.ran_on)):
             self._run_again(rebuild)
-            self.worktrees.stages_run_here.update(event.stage or "" for event in rebuild)  # Once, whatever comes of it.
+            for event in rebuild:  # Once, whatever comes of it.
+                self.worktrees.ran_on[event.stage or ""] = self.task.tip
             return None
         calls_agent = self._calls_agent(stage, context)
         share = self._share_for(stage) if calls_agent else None
@@ -250,6 +252,7 @@ class Scheduler(Struct, dict=True):
     def _record(self, attempt: Attempt, outcome: Outcome, seconds: float) -> None:
         stage, edit = attempt.stage, outcome.edit
         usage = attempt.usage if attempt.usage.agent_calls else None
+        gave_no_verdict = bool(outcome.error_kind) and "approved" not in outcome.outputs
         found_none = runs_tests(stage, self.project.settings) and reports_no_tests(attempt.log.text())
         event = Event(
             stage=stage.id,
@@ -258,7 +261,7 @@ class Scheduler(Struct, dict=True):
             skip_reason=outcome.skip_reason,
             left_out=outcome.left_out,
             error_kind=outcome.error_kind,
-            blocking=outcome.blocking,
+            blocking=outcome.blocking or (gave_no_verdict and attempt.has_open_blocker),
             unfit=outcome.unfit,
             warning=None if outcome.error_kind else outcome.warning,
             seconds=seconds,
@@ -298,6 +301,9 @@ class Scheduler(Struct, dict=True):
     def _unblock(self) -> bool:
         """Try feedback or a person when nothing can start, or else finish the task. Return whether to go on."""
         if self._start_feedback_round():
+            return True
+        if overtaken := overtaken_events(self.task, self.graph, self.project.settings):
+            self.transitions.move(*overtaken)
             return True
         if self.task.stages_in("waiting"):
             return self.approvals.ask_for_stages()

@@ -54,8 +54,7 @@ class SkipRules(Struct, frozen=True):
 
         Without ``context``, as in a dry run, the stage's condition is taken to hold.
         """
-        sent_back = any(task.stages[name].feedback_from for name in self.graph.feedback_receivers(stage.id))
-        if stage.id in self.graph.done_by_author and not sent_back:
+        if stage.id in self.graph.done_by_author and not self._was_sent_back(stage, task):
             return skipped_event(stage.id, SkipReason.ALREADY_MADE, "the change is already made")
         if task.definition.demands.nothing_to_check:
             return skipped_event(stage.id, SkipReason.NOTHING_TO_CHECK, "there is nothing to check")
@@ -80,6 +79,11 @@ class SkipRules(Struct, frozen=True):
             return self._unaffected(stage, stage.check, context)
         return None
 
+    def _was_sent_back(self, stage: Stage, task: Task) -> bool:
+        """Say whether feedback has reached the stage, or one before it, such as its planner."""
+        names = {*self.graph.feedback_receivers(stage.id), *self.graph.pipeline.ancestors[stage.id]}
+        return any(task.stages[name].feedback_from for name in names)
+
     def _unaffected(self, stage: Stage, command: str, context: StageContext | None) -> Event | None:
         package = self.graph.package_of(stage.id)
         if not self.monorepo.with_command(command, [package]):
@@ -94,8 +98,8 @@ class SkipRules(Struct, frozen=True):
         return None
 
     def _is_required(self, stage: Stage, task: Task, context: StageContext) -> bool:
-        """Return whether the condition holds, or this is the last stage left for an agent who must take part."""
-        if context.condition_applies(stage.condition or "true"):
+        """Return whether the condition holds, its reviewer has refused, or it is a required agent's last stage."""
+        if context.condition_applies(stage.condition or "true") or _has_refused(UnitId.parse(stage.id).base, task):
             return True
         graph = self.graph
         top_level = [each for each in graph.pipeline.stages if not UnitId.parse(each.id).parts]
@@ -130,6 +134,11 @@ class SkipRules(Struct, frozen=True):
         else:
             skip = skipped_event(stage.id, SkipReason.NO_BACKEND, f"not run: {reason}")
         return replace(skip, warning=skip.cause)
+
+
+def _has_refused(stage: str, task: Task) -> bool:
+    verdicts = [event.judgement.approved for event in task.log if event.stage == stage and event.judgement]
+    return bool(verdicts) and not verdicts[-1]
 
 
 def skipped_event(stage: str, reason: SkipReason, cause: str) -> Event:

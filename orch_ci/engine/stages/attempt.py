@@ -111,6 +111,14 @@ class Attempt(Struct, dict=True):
         return self.graph.unit_kind(self.stage.id)
 
     @property
+    def has_open_blocker(self) -> bool:
+        """Say whether this reviewer has a blocking finding from an earlier review, which no error may excuse."""
+        blockers = [each for each in self.memory.own if each.blocking and each.status == "open"] if self.memory else []
+        if self.is_on_panel:
+            return any(each.raised_by.partition(",")[0] == self.stage.agent for each in blockers)
+        return bool(blockers)
+
+    @property
     def package(self) -> Package | None:
         return self.project.settings.packages.get(self.graph.package_of(self.stage.id))
 

@@ -87,7 +87,8 @@ def with_earlier_findings(attempt: Attempt, outcome: Outcome) -> Outcome:
         return outcome
     grounds = _grounds(attempt, said, [each for each in carried if each.status == "open"])
     if not are_dismissed(grounds, outcome.findings):
-        return replace(outcome, grounds=grounds)
+        still_blocks = any(each.blocking and each.status == "open" for each in carried)
+        return replace(outcome, grounds=grounds, blocking=outcome.blocking or still_blocks)
     summary, outputs = _dismissed_summary(grounds, outcome.findings), _approved(attempt, outcome.outputs)
     return replace(outcome, summary=summary, outputs=outputs, grounds=grounds, error_kind=None, blocking=False)
 

@@ -10,6 +10,7 @@ from orch_ci.errors import InvalidInputError
 from orch_ci.git.commits import user_name
 from orch_ci.store.protocol import OvertakenError
 from orch_ci.values import replace
+from orch_ci.wording import series
 
 Decision = Callable[[Journal, str, str], None]
 
@@ -31,7 +32,9 @@ def approve(journal: Journal, who: str, reason: str = "") -> None:
     cause = _cause("approved", who, reason)
     for name in task.stages_in("waiting"):
         journal.add(Event(stage=name, state="pending", cause=cause, decided_by=who))
-    journal.add(Event(state=task.before_waiting or "running", cause=cause, decided_by=who))
+    if task.state != "waiting":
+        journal.add(Event(state="waiting", cause=f"approval of {series(task.stages_in('waiting'))}"))
+    journal.add(Event(state=journal.task.before_waiting or "running", cause=cause, decided_by=who))
     journal.save()
 
 
@@ -55,7 +58,8 @@ def cancel(journal: Journal, who: str, reason: str = "", *, verb: str = "stopped
 
 
 def _require_waiting(task: Task) -> None:
-    if task.state != "waiting":
+    has_waiting_unit = task.is_deferred and task.stages_in("waiting")  # As a job of a matrix leaves it.
+    if task.state != "waiting" and not has_waiting_unit:
         raise InvalidInputError(f"{task.id} is {task.state}, and waits for nobody. Run orch-ci status --state waiting.")
 
 

@@ -114,3 +114,40 @@ def test_a_panel_that_awaits_a_retry_is_not_asked_once_the_diff_is_refused(repo)
     repo.run_own("--backend", "strict", exits=1)
     task = repo.run_own("--backend", "busy", exits=1)
     assert stage(task, "panel")["summary"].startswith("the same diff was refused")
+
+
+def test_a_condition_does_not_drop_a_reviewer_who_has_refused(repo):
+    scan = {"id": "scan", "run": "cp $NOTES/scanned $ORCH_OUTPUT", "outputs": ["clean"], "optional": True}
+    repo.pipeline(scan, {"id": "review", "agent": "ciso", "condition": "stage_outputs.scan.clean != True"})
+    refuses_once(repo)
+    edit(repo, "fix: a")
+    repo.run_own(exits=1)
+    (repo.notes / "scanned").write_text('{"clean": true}')
+    assert states(repo.run_own(exits=1)) == {"scan": "success", "review": "failed"}
+
+
+def test_an_optional_stage_does_not_lift_the_refusal_of_another_with_its_role(repo):
+    repo.pipeline({"id": "first", "agent": "ciso"}, {"id": "second", "agent": "ciso", "needs": [], "optional": True})
+    repo.agent("""
+        if [ $ORCH_STAGE = second ]; then touch $NOTES/asked; sleep 0.5; echo '{"approved": false}'; exit; fi
+        until [ -e $NOTES/asked ]; do sleep 0.02; done
+        if mkdir $NOTES/refused; then echo '{"approved": false}'; else echo '{"approved": true}'; fi
+    """)
+    assert [stage(repo.run_own(exits=1), "first")["state"] for _ in range(2)] == ["failed", "failed"]
+
+
+@pytest.mark.parametrize("then", ["exit 1", """echo '{"approved": false, "score": 5}'"""])
+@pytest.mark.parametrize("on_panel", [False, True])
+def test_an_optional_reviewers_blocking_finding_is_not_excused_at_the_next_push(repo, then, on_panel):
+    optional = {"agent": "ciso", "optional": True}
+    repo.pipeline(
+        {"id": "review", **({"review": {"reviewers": [{"agent": "cto"}, optional]}} if on_panel else optional)}
+    )
+    repo.agent(f"""
+        if [ $ORCH_AGENT = cto ]; then echo '{{"approved": true, "score": 9}}'
+        elif mkdir $NOTES/refused; then echo '{json.dumps(REFUSAL)}'; else {then}; fi
+    """)
+    repo.git("switch", "--quiet", "--create", "work")
+    for word in ("one", "two"):
+        repo.commit("fix: a", {"src/app.py": f"print('hello')\nprint('{word}')\n"})
+        repo.run_own(exits=1)

@@ -197,3 +197,12 @@ def test_a_dead_letter_and_its_retry(repo):
     removal = repo.git("log", "--diff-filter=D", "--format=%H", "orch-ci/state", "--", "dead-letters")
     assert f"{new['task_id']}/task.json" in repo.git("show", "--name-only", removal)
     assert "nothing to retry" in repo.error("retry", new["task_id"], exits=6)
+
+
+def test_feedback_to_the_planner_of_a_change_reaches_its_implementer(repo):
+    repo.agent("[ $ORCH_MODE = plan ] || touch fixed; echo Done")
+    tests = {"id": "tests", "run": "[ -e fixed ]", "feedback_loop": {"target_stage": "plan"}}
+    repo.pipeline(
+        {"id": "plan", "agent": "cto"}, {"id": "do", "agent": "senior-dev", "outputs": ["code_changes"]}, tests
+    )
+    assert "only with the fixes: git merge orch-ci/" in repo.cli("run", "--pipeline", "own", "--fix").stdout

@@ -92,3 +92,16 @@ def test_a_retry_waits_for_the_build_that_it_has_lost(repo, rebuild, exits):
     shutil.rmtree(scratch()[0])
     (repo.notes / "again").touch()
     assert stage(repo.run_own(exits=exits), "pack")["state"] == ("pending" if exits else "success")
+
+
+def test_a_build_is_made_again_after_an_edit(repo):
+    repo.pipeline(BUILD, {"id": "format", "run": "echo >> src/app.py", "mode": "agent"}, SHIP, SHIP | {"id": "pack"})
+    repo.run_own("--fix")
+    assert repo.noted("ran") == ["build", "build"]
+
+
+@pytest.mark.parametrize(("needs", "exits"), [([], 1), (["tests"], 0)])
+def test_tests_run_again_after_an_edit_that_was_made_beside_them(repo, needs, exits):
+    formatter = {"id": "format", "run": "touch formatted", "mode": "agent", "needs": needs}
+    repo.pipeline({"id": "tests", "run": "[ ! -e formatted ]"}, formatter)
+    repo.run_own("--fix", exits=exits)
