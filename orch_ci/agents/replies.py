@@ -23,7 +23,7 @@ _OUR_KEYS = {*REMARKS, "findings", "approved", "unchanged"}
 _WRAPPERS = ("review", "verdict")
 _SCORE = re.compile(r"(\d+(?:\.\d+)?)(?: ?(?:/|out of) ?10)?")
 _REFUSAL = re.compile(r"""\bapproved["'*]{0,2}\s?[:=]\s?["']?(false|no)\b""", re.I)  # Valid JSON or not.
-_TEXT_VALUE = re.compile(r'":\s*"(?:[^"\\]|\\.)*"')
+_TEXT_VALUE = re.compile(r'[:,[]\s*"(?:[^"\\]|\\.)*"')
 _CODE = re.compile(r"`[^`]*`|\bapproved ?= ?\w+")
 _ONLY_IN_A_VERDICT = re.compile(r'"(approved|blocking_?issues)"', re.I)
 _ALSO_IN_A_VERDICT = re.compile(r'"(assessment|score|issues|concerns|blockers)"', re.I)

@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Callable, Sequence
 
 Locate = Callable[[str], str | None]  # Gives what to run in place of a path, or None if it is no file of ours.
+# As "python -m" does, but from another folder than the current one.
+_RUN_MODULE = "import sys; sys.path[0] = {root!r}; import runpy; runpy.run_module({module!r}, None, '__main__', True)"
 
 
 def with_scripts(command: Sequence[str], locate: Locate) -> tuple[str, ...]:
@@ -11,8 +13,8 @@ def with_scripts(command: Sequence[str], locate: Locate) -> tuple[str, ...]:
     words: list[str] = []
     for word in command:
         flag = words[-1] if words else ""
-        if flag == "-m" and (script := _module_script(word, locate)):
-            words[-1] = script
+        if flag == "-m" and (root := _import_root(word, locate)):
+            words[-1:] = ["-c", _RUN_MODULE.format(root=root, module=word)]
         elif flag == "-c" and " " in word:
             words.append(_shell_line(word, locate))
         else:
@@ -31,9 +33,12 @@ def scripts_in(command: Sequence[str], is_file: Callable[[str], bool]) -> list[s
     return found
 
 
-def _module_script(module: str, locate: Locate) -> str | None:
-    path = module.replace(".", "/")
-    return locate(f"{path}.py") or locate(f"{path}/__main__.py")
+def _import_root(module: str, locate: Locate) -> str | None:
+    for ending in (".py", "/__main__.py"):
+        path = module.replace(".", "/") + ending
+        if script := locate(path):
+            return script.removesuffix(path)
+    return None
 
 
 def _shell_line(line: str, locate: Locate) -> str:

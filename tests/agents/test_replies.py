@@ -33,6 +33,7 @@ def verdict(text):
         (f"<think>Perhaps {NO}?</think>{YES}", True, 9),
         (f'{{"review": {NO}}}', False, 3),
         (f"Mine:\n`{YES}`", True, 9),
+        ('{"approved": true, "issues": ["Nit: `approved: false` is the default."]}', True, None),
         ('{"approved": true, "assessment": "Orders start as approved=False, or `approved: false` in JS."}', True, None),
         (f'The template has {{"assessment": value}} in it. {YES}', True, 9),
         ('{"approved": true, "verdict": "Approve, with no blocking issue"}', True, None),

@@ -1,5 +1,7 @@
 """People go on commenting and pushing while jobs run, and jobs end in any order. No pass may come of that."""
 
+import time
+
 import pytest
 
 from orch_ci.github.thread.ledger import read_ledger
@@ -89,3 +91,33 @@ def test_a_rejected_fork_needs_a_new_approval(shop, jobs):
         jobs.both(shop.say(command))
     jobs.publish(shop.forks_run(), jobs.work(opened))
     assert shop.status[0] != "success"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_plain_pass_does_not_replace_the_wait_of_a_pipeline_that_was_asked_for(shop, jobs, order):
+    shop.repo.pipeline(SHIP, name="audit")
+    shop.on_main()
+    events = [shop.open_pull(SOUND), shop.say("/orch pipeline audit")][::order]
+    handovers = [jobs.work(each, exits=3 if each.name == "issue_comment" else 0) for each in events]
+    for happened, handover in zip(events, handovers, strict=True):
+        jobs.publish(happened, handover)
+    assert shop.status[0] == "pending"
+
+
+def test_a_task_that_is_cancelled_on_its_way_to_a_wait_can_be_retried(shop, jobs):
+    shop.on_main(IMPLEMENT, SHIP)
+    shop.open_pull(SOUND)
+    handover = jobs.work(asked := shop.say("/orch run"), exits=3)
+    jobs.both(shop.say("/orch cancel"))
+    jobs.publish(asked, handover)
+    assert (shop.status[0], shop.recorded) == ("error", ["cancelled"])
+    jobs.both(shop.say("/orch retry"), exits=3)
+
+
+def test_a_cancel_between_the_jobs_of_a_matrix_holds(shop, jobs):
+    opened = shop.open_pull(SOUND)
+    task_id = jobs.step(opened, "--mode=plan", "--push")["task_id"]
+    time.sleep(1)  # A comment's time is to the second.
+    jobs.both(shop.say("/orch cancel"))
+    jobs.publish(opened, jobs.work(opened, "--task", task_id))
+    assert shop.status[0] == "error"

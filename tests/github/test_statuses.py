@@ -101,11 +101,11 @@ def test_a_new_base_withdraws_a_pass_before_its_run_has_ended(shop, jobs, fork):
     assert shop.status == ("pending", "No result yet for this base")
 
 
-def test_a_narrower_pull_request_does_not_pass_a_wider_that_has_no_comment(shop, github, jobs):
+def test_a_narrower_pull_request_does_not_pass_the_wider_though_comments_are_off(shop, github, jobs):
     shop.on_main(IMPLEMENT, {"id": "markers", "check": "conflict-markers"}, github={"comment": False})
     shop.open_pull({"src/other.py": "<" * 7 + " ours\n"})
     shop.origin.git("branch", "stacked", shop.head)
     jobs.step(shop.push({"src/more.py": ""}), exits=1)
     narrower = github.pull(github.open_pull("fix: greet", "work", base="stacked"))
     jobs.step(Event("pull_request", {"action": "opened", "pull_request": narrower}, shop.head))
-    assert shop.status == ("failure", "#1, at the same commit, may not have passed")
+    assert (shop.status[0], shop.status[1][:5]) == ("failure", "In #1")

@@ -141,10 +141,9 @@ class Scheduler(Struct, dict=True):
             return None
         if not self.scope.runs(stage.id) or not self.approvals.stage_may_start(stage):
             return None
-        if self.scope.whole and (rebuild := rebuild_events(stage, self.task, graph, self.worktrees.ran_on)):
+        if self.scope.whole and (rebuild := rebuild_events(stage, self.task, graph, self.worktrees.stages_run_here)):
             self._run_again(rebuild)
-            for event in rebuild:  # Once, whatever comes of it.
-                self.worktrees.ran_on[event.stage or ""] = self.task.tip
+            self.worktrees.stages_run_here.update(event.stage or "" for event in rebuild)  # Once, whatever comes of it.
             return None
         calls_agent = self._calls_agent(stage, context)
         share = self._share_for(stage) if calls_agent else None
@@ -300,10 +299,10 @@ class Scheduler(Struct, dict=True):
 
     def _unblock(self) -> bool:
         """Try feedback or a person when nothing can start, or else finish the task. Return whether to go on."""
-        if self._start_feedback_round():
-            return True
         if overtaken := overtaken_events(self.task, self.graph, self.project.settings):
             self.transitions.move(*overtaken)
+            return True
+        if self._start_feedback_round():
             return True
         if self.task.stages_in("waiting"):
             return self.approvals.ask_for_stages()

@@ -11,14 +11,14 @@ def overtaken_events(task: Task, graph: StageGraph, settings: Settings) -> list[
     if task.tip == task.definition.start:
         return []
     events = []
-    for name in task.stages_in("success"):
-        stage = graph.pipeline.by_id[name]
+    for name in task.stages_in("success", "failed"):
+        stage, run = graph.pipeline.by_id[name], task.stages[name]
         is_check = stage.is_lint_or_test or (stage.run and runs_tests(stage, settings))
-        if not is_check or graph.edits(stage) or task.stages[name].approved:
+        if not is_check or graph.edits(stage) or run.approved:
             continue
         if editors := [each for each in _editors_since(name, task) if name not in graph.pipeline.ancestors[each]]:
             cause = f"{editors[0]} has edited the work since it began"
-            events.append(Event(stage=name, state="pending", cause=cause, reset="rerun"))
+            events.append(Event(stage=name, state="pending", cause=cause))  # Its rounds of feedback stay counted.
     return events
 
 

@@ -47,8 +47,7 @@ class Worktrees:
         self._originals: dict[str, PrivateCopy | None] = {}  # By commit. None if what the setup made cannot be moved.
         self._idle = list(filter(None, map(self._restore_kept_copy, notes)))
         self._built_in = {stage: copy for copy in reversed(self._idle) for stage in copy.built}
-        # The task's commit at each stage's run here. What any other stage has built is not on this machine.
-        self.ran_on = {stage: self._tip_of(copy) for stage, copy in self._built_in.items()}
+        self.stages_run_here = set(self._built_in)  # What any other stage has built is not on this machine.
         self.knows_site_folders = False
 
     def note_site_folders(self, folders: Iterable[Path]) -> None:
@@ -74,7 +73,7 @@ class Worktrees:
     @contextmanager
     def for_command(self, commit: str, set_up: SetUp, stage: Stage, pipeline: Pipeline) -> Iterator[PrivateCopy]:
         """Yield a copy with what the stage's ancestors built. The caller ends with ``tidy_after``."""
-        self.ran_on[stage.id] = commit
+        self.stages_run_here.add(stage.id)
         if commit == self._definition.head:
             commit = self._judged_commit
         copy = self._claim_idle_copy(commit, stage, pipeline) or self._make_for_command(commit, set_up)
@@ -96,10 +95,6 @@ class Worktrees:
         if not (is_proposal and policy.trusted_commit) or self._definition.request or self._definition.options.fix:
             return head
         return trial_merge(self._project.repository, policy.trusted_commit, head)
-
-    def _tip_of(self, copy: PrivateCopy) -> str:
-        head, commit = self._definition.head, copy.worktree.commit
-        return head if head and commit == self._judged_commit else commit
 
     def _claim_idle_copy(self, commit: str, stage: Stage, pipeline: Pipeline) -> PrivateCopy | None:
         earlier = {stage.id, *pipeline.ancestors[stage.id]}

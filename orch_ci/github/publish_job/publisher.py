@@ -28,7 +28,7 @@ from orch_ci.github.thread.commands import CommentCommand, DeclinedError
 from orch_ci.github.thread.conclusion import Conclusion, conclude, entry_of, lacks_agents
 from orch_ci.github.thread.finding_counts import tally_of
 from orch_ci.github.thread.ledger import ERROR, MARKER, Ledger, LedgerEntry, Stop, ledger_of, open_pull_of, read_ledger
-from orch_ci.github.thread.ledger_updates import LedgerUpdate, apply_command, supersede
+from orch_ci.github.thread.ledger_updates import LedgerUpdate, apply_command, stop_late_result, supersede
 from orch_ci.outcomes import Judgement
 from orch_ci.values import replace
 
@@ -72,15 +72,11 @@ class Publisher:
         comment_was_read = self._load_ledger()
         head, base = self._current_head_and_base(entry.head) if entry else (assignment.head, assignment.base)
         self._ledger = self._ledger.for_base(base, github_now()).with_refusals(self._refusals)
-        is_stale = False  # A later push, another base or a later job has taken its place.
-        if entry:
-            entry = self._as_it_counts_now(entry, is_for_this_base=base == (note.base or assignment.base))
-            is_stale = entry.head != head or self._ledger.is_late(entry)
-            self._apply_update(supersede(head, self._ledger.with_entry(replace(entry, at="") if is_stale else entry)))
+        if entry and base != (note.base or assignment.base):  # It was checked against another base, and is void.
+            entry = replace(entry, head="")
+        is_stale = bool(entry and self._enter(replace(entry, began=self._began), head))
         if assignment.command:
             self._handle_command(assignment.command)
-        if entry and entry.head and not (is_stale and self._ledger.latest(head)):
-            self._ledger = self._ledger.with_reviews(self._reviews)
         if is_stale:
             self._write_comment(None, head, comment_was_read, keep_details=True)
             if self._ledger.awaits_new_result(head):
@@ -93,11 +89,15 @@ class Publisher:
             with self._collecting_errors():
                 self.github.react(assignment.command.comment, "confused" if self.refusal else "+1")
 
-    def _as_it_counts_now(self, entry: LedgerEntry, *, is_for_this_base: bool) -> LedgerEntry:
-        entry = replace(entry, began=self._began, head=entry.head if is_for_this_base else "")
-        if entry.state in ("success", "waiting") and (stop := self._stop_in(self._ledger)):
-            return replace(entry, state="cancelled", summary=stop.summary)
-        return entry
+    def _enter(self, entry: LedgerEntry, head: str) -> bool:
+        """Enter a result in the ledger. Return whether a later push, another base or a later job makes it stale."""
+        is_stale = entry.head != head or self._ledger.is_late(entry)
+        self._apply_update(supersede(head, self._ledger.with_entry(replace(entry, at="") if is_stale else entry)))
+        if stop := self._stop_in(self._ledger):
+            self._apply_update(stop_late_result(entry.task, self._ledger, stop))
+        if entry.head and not (is_stale and self._ledger.latest(head)):
+            self._ledger = self._ledger.with_reviews(self._reviews)
+        return is_stale
 
     def _stop_in(self, ledger: Ledger) -> Stop | None:
         """Return the cancel or reject that came after this work was asked for, if there is one."""
@@ -162,7 +162,7 @@ class Publisher:
         """Return what has happened since the task began that keeps its commits from being pushed, if anything."""
         assignment = self.assignment
         if assignment.number and (stop := self._stop_in(ledger_of(self.github, assignment.number))):
-            return f"The agent's commits were not pushed: the task was {stop.summary}."
+            return f"The agent's commits were not pushed: the task was {stop.verb} by {stop.by}."
         if task.kind == "request":
             return None
         if not assignment.pull:
@@ -271,7 +271,7 @@ class Publisher:
             ledger.spent()
             or ledger.refusals
             or ledger.findings
-            or self.conclusion.state == "pending"
+            or self.conclusion.state != "success"  # Another pull request may share the commit, and must know.
             or command
             or notes
         )
@@ -315,10 +315,9 @@ class Publisher:
         if self.opened and task:  # A request may have begun at commits that the base lacks, and checked none of them.
             missed = delivery.missed_base(self.project, task.base, commit, self.opened.ci_event)
             ci_event = None if missed else self.opened.ci_event
-        wanted = self.project.settings.github
-        context = context_for(wanted.status_context, ci_event)
+        context = context_for(self.project.settings.github.status_context, ci_event)
         if pull:
-            conclusion = shared_conclusion(self.github, pull, commit, conclusion, wanted)
+            conclusion = shared_conclusion(self.github, pull, commit, conclusion)
         url = (self.comment and self.comment.html_url) or self._record or self.job.run_url
         self.github.set_status(commit, Status(context, *conclusion.status, url))
 

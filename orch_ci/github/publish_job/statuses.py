@@ -1,6 +1,5 @@
 """Choose a commit status's name and state. Runs that end at the same commit may have checked different ranges."""
 
-from orch_ci.config.models.settings import GitHubSettings
 from orch_ci.github.rest.api import GitHub
 from orch_ci.github.rest.resources import Pull, Status
 from orch_ci.github.thread.conclusion import Conclusion, conclude
@@ -18,9 +17,7 @@ def context_for(required: str, ci_event: CiEvent | None) -> str:
     return f"{required}/manual"
 
 
-def shared_conclusion(
-    github: GitHub, pull: Pull, commit: str, conclusion: Conclusion, settings: GitHubSettings
-) -> Conclusion:
+def shared_conclusion(github: GitHub, pull: Pull, commit: str, conclusion: Conclusion) -> Conclusion:
     """Replace a pass by another pull request's non-pass at the same commit, whose base may leave more to check."""
     for other in github.open_pulls() if conclusion.state == "success" and conclusion.enforced else ():
         if other.head.sha == commit and other.base.ref != pull.base.ref:
@@ -28,11 +25,6 @@ def shared_conclusion(
             its = conclude(commit, ledger, enforce=True)
             if its.state != "success" and (its.kind != "unknown" or ledger.awaits_new_result(commit)):
                 return Conclusion(its.kind, its.state, f"In #{other.number}, at the same commit. {its.headline}")
-            # Without a comment, a failure that cost nothing is in no ledger, and the status alone remembers it.
-            if its.kind == "unknown" and not settings.comment:
-                status = github.status(commit, settings.status_context)
-                if status and status.state in ("failure", "error"):
-                    return Conclusion("failed", "failure", f"#{other.number}, at the same commit, may not have passed")
     return conclusion
 
 

@@ -15,6 +15,7 @@ from orch_ci.engine.scheduler.runner import Runner
 from orch_ci.engine.service import TaskService, UnitState
 from orch_ci.engine.tasks import decisions
 from orch_ci.engine.tasks.definition import Options
+from orch_ci.engine.tasks.record import read_task
 from orch_ci.engine.tasks.results import TaskResult
 from orch_ci.engine.tasks.task import now
 from orch_ci.engine.workspace import Workspace, open_workspace
@@ -166,6 +167,8 @@ class Worker:
             task_id = service.run(self._order, self._options, defer=True).task_id
         else:
             task_id = self._find(project, step.task_id)
+            if self.inputs.task:  # It is a later job of a matrix, and the work began with the first.
+                self._began = read_task(project.own_store, task_id).definition.started_at
         # One that passed, but whose work could not be delivered, only has to be published again.
         if step.action == "retry" and service.show(task_id).state != "success":
             return service.retry(task_id)

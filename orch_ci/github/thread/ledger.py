@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -61,7 +62,9 @@ class SignOff(Struct, frozen=True):
 class Stop(Struct, frozen=True):
     """A maintainer's cancel or reject. It also holds for a job that ends before it has seen the comment."""
 
-    summary: str
+    verb: Literal["stopped", "rejected"]
+    by: str
+    reason: str
     at: str
     comment: int
 
@@ -113,10 +116,13 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
         return next(filter(None, asked), None)
 
     def is_late(self, entry: LedgerEntry) -> bool:
-        """Say whether a job that began later has given this commit's result. A failure counts whenever it comes."""
+        """Say whether another task's result for this commit counts before this one. A failure always counts."""
         latest = self.latest(entry.head)
-        is_another = latest and latest.task and latest.task != entry.task
-        return bool(entry.head and latest and is_another and latest.began > entry.began and entry.state != "failed")
+        if not (entry.head and latest and latest.task) or latest.task == entry.task or entry.state == "failed":
+            return False
+        if bool(entry.added_pipeline) != bool(latest.added_pipeline):  # The one that has checked more counts.
+            return bool(latest.added_pipeline)
+        return latest.began > entry.began
 
     def spent(self, *, but: str | None = None) -> float:
         return self.forgotten_cost_usd + sum(entry.cost_usd for entry in self.entries if entry.task != but)

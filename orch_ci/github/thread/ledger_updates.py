@@ -58,9 +58,17 @@ def apply_command(command: CommentCommand, head: str, ledger: Ledger) -> LedgerU
     return LedgerUpdate(ledger)
 
 
-def _stop(ledger: Ledger, ended: list[LedgerEntry], verb: _Verb, command: CommentCommand) -> LedgerUpdate:
-    stop = Stop(_summary(verb, command.by, command.argument), command.at, command.comment)
+def _stop(
+    ledger: Ledger, ended: list[LedgerEntry], verb: Literal["stopped", "rejected"], command: CommentCommand
+) -> LedgerUpdate:
+    stop = Stop(verb, command.by, command.argument, command.at, command.comment)
     return _cancel_entries(replace(ledger, stop=stop), ended, verb, command.by, command.argument)
+
+
+def stop_late_result(task_id: str, ledger: Ledger, stop: Stop) -> LedgerUpdate:
+    """Cancel a task that has passed, or come to wait, without having seen that it was stopped."""
+    unaware = [each for each in ledger.entries if each.task == task_id and each.state in ("success", "waiting")]
+    return _cancel_entries(ledger, unaware, stop.verb, stop.by, stop.reason)
 
 
 def supersede(head: str, ledger: Ledger) -> LedgerUpdate:
@@ -69,11 +77,8 @@ def supersede(head: str, ledger: Ledger) -> LedgerUpdate:
 
 
 def _cancel_entries(ledger: Ledger, ended: list[LedgerEntry], verb: _Verb, who: str, reason: str = "") -> LedgerUpdate:
-    summary = _summary(verb, who, reason)
+    by = f"{verb} by {who}"
+    summary = shorten(f"{by}: {reason}" if reason else by, 160)
     entries = (replace(each, state="cancelled", summary=summary) if each in ended else each for each in ledger.entries)
     cancellations = tuple(TaskCancellation(each.task, verb, who, reason) for each in ended)
     return LedgerUpdate(replace(ledger, entries=tuple(entries)), cancellations)
-
-
-def _summary(verb: _Verb, who: str, reason: str) -> str:
-    return shorten(f"{verb} by {who}: {reason}" if reason else f"{verb} by {who}", 160)

@@ -94,10 +94,10 @@ def test_a_retry_waits_for_the_build_that_it_has_lost(repo, rebuild, exits):
     assert stage(repo.run_own(exits=exits), "pack")["state"] == ("pending" if exits else "success")
 
 
-def test_a_build_is_made_again_after_an_edit(repo):
-    repo.pipeline(BUILD, {"id": "format", "run": "echo >> src/app.py", "mode": "agent"}, SHIP, SHIP | {"id": "pack"})
-    repo.run_own("--fix")
-    assert repo.noted("ran") == ["build", "build"]
+def test_a_stage_before_an_edit_is_not_run_again_on_the_edited_work(repo):
+    repo.pipeline(BUILD, {"id": "format", "run": "echo >> src/app.py", "mode": "agent"}, SHIP)
+    summary = stage(repo.run_own("--fix", exits=1), "ship")["summary"]
+    assert ("without the files that build made" in summary, repo.noted("ran")) == (True, ["build"])
 
 
 @pytest.mark.parametrize(("needs", "exits"), [([], 1), (["tests"], 0)])
@@ -105,3 +105,11 @@ def test_tests_run_again_after_an_edit_that_was_made_beside_them(repo, needs, ex
     formatter = {"id": "format", "run": "touch formatted", "mode": "agent", "needs": needs}
     repo.pipeline({"id": "tests", "run": "[ ! -e formatted ]"}, formatter)
     repo.run_own("--fix", exits=exits)
+
+
+def test_so_does_lint_that_has_failed(repo):
+    repo.configure(commands={"lint": "[ -e formatted ]"})
+    repo.pipeline(
+        {"id": "lint", "check": "lint"}, {"id": "format", "run": "touch formatted", "mode": "agent", "needs": []}
+    )
+    repo.run_own("--fix", "--jobs", "1")
