@@ -1,5 +1,6 @@
 """Read an agent's reply: the JSON object in it, its outputs, and a reviewer's verdict."""
 
+import json
 import re
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -23,7 +24,8 @@ _OUR_KEYS = {*REMARKS, "findings", "approved", "unchanged"}
 _WRAPPERS = ("review", "verdict")
 _SCORE = re.compile(r"(\d+(?:\.\d+)?)(?: ?(?:/|out of) ?10)?")
 _REFUSAL = re.compile(r"""\bapproved["'*]{0,2}\s?[:=]\s?["']?(false|no)\b""", re.I)  # Valid JSON or not.
-_TEXT_VALUE = re.compile(r'[:,[]\s*"(?:[^"\\]|\\.)*"')
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+_TEXT_VALUE = re.compile(rf"[:,[]\s*({_STRING.pattern})")
 _CODE = re.compile(r"`[^`]*`|\bapproved ?= ?\w+")
 _ONLY_IN_A_VERDICT = re.compile(r'"(approved|blocking_?issues)"', re.I)
 _ALSO_IN_A_VERDICT = re.compile(r'"(assessment|score|issues|concerns|blockers)"', re.I)
@@ -202,8 +204,8 @@ def _final_verdict(verdicts: Sequence[Found], wanted: Collection[str], text: str
     verdict = _verdict(verdicts[-1].data, wanted)
     if not verdict.passes:
         return verdict
-    label = verdicts[-1].data.get("verdict")
-    is_denied = _REFUSAL.search(_without_quoted_code(text)) or (isinstance(label, str) and _AGAINST.match(label))
+    label, said = verdicts[-1].data.get("verdict"), _without_quoted_code(text, verdicts[-1].data)
+    is_denied = _REFUSAL.search(said) or (isinstance(label, str) and _AGAINST.match(label))
     if is_denied or not all(_verdict(each.data, wanted).passes for each in verdicts):
         raise _unreadable("holds verdicts that disagree")
     if all(each.is_quoted for each in verdicts):
@@ -211,9 +213,10 @@ def _final_verdict(verdicts: Sequence[Found], wanted: Collection[str], text: str
     return verdict
 
 
-def _without_quoted_code(text: str) -> str:
-    """Remove the code that the JSON's remarks quote. The work may well have a field named "approved"."""
-    return _TEXT_VALUE.sub(lambda value: _CODE.sub("", value[0]), text)
+def _without_quoted_code(text: str, answer: dict[str, Any]) -> str:
+    """Remove the code that the answer's own remarks quote. The work may well have a field named "approved"."""
+    remarks = set(_STRING.findall(json.dumps(answer) + json.dumps(answer, ensure_ascii=False)))
+    return _TEXT_VALUE.sub(lambda value: _CODE.sub("", value[0]) if value[1] in remarks else value[0], text)
 
 
 def _verdict(answer: dict[str, Any], wanted: Collection[str]) -> Verdict:
