@@ -146,9 +146,7 @@ class Action:
             return
         if task or worker.note.error:
             entry = entry_of(task, assignment.head) if task else LedgerEntry(ERROR, "", assignment.head)
-            conclusion = conclude(
-                assignment.head, worker.ledger.with_entry(replace(entry, began=now())), enforce=enforce
-            )
+            conclusion = conclude(assignment.head, worker.ledger.with_entry(entry), enforce=enforce)
             if result.conclusion and result.conclusion.kind == "overridden":
                 conclusion = result.conclusion
             notes = [*filter(None, [worker.note.error]), *result.distinct_notices]

@@ -32,7 +32,7 @@ class Note(msgspec.Struct, frozen=True, omit_defaults=True):
     rules: Sha | None = None  # The commit of that branch whose configuration the job obeyed.
     error: str = ""  # Why the job could not do its work.
     refusal: str = ""  # Why it would not do what a command asked.
-    began: Annotated[str, msgspec.Meta(max_length=30)] = ""  # When the job did.
+    began: Annotated[str, msgspec.Meta(max_length=30)] = ""  # When the work job started.
 
 
 class Handover(Struct, frozen=True):

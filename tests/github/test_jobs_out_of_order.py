@@ -121,3 +121,13 @@ def test_a_cancel_between_the_jobs_of_a_matrix_holds(shop, jobs):
     jobs.both(shop.say("/orch cancel"))
     jobs.publish(opened, jobs.work(opened, "--task", task_id))
     assert shop.status[0] == "error"
+
+
+def test_a_jobs_exit_code_is_its_own_after_a_pipeline_was_asked_for(shop, jobs):
+    shop.repo.pipeline({"id": "audit", "run": '[ ! -e "$NOTES/down" ] || exit 75'}, name="audit")
+    shop.on_main()
+    shop.open_pull(SOUND)
+    jobs.both(shop.say("/orch pipeline audit"))
+    (shop.repo.notes / "down").touch()
+    jobs.both(shop.say("/orch run"), exits=1)
+    assert (shop.status[0], jobs.worked["status"]) == ("error", "error")

@@ -91,8 +91,10 @@ class Publisher:
 
     def _enter(self, entry: LedgerEntry, head: str) -> bool:
         """Enter a result in the ledger. Return whether a later push, another base or a later job makes it stale."""
-        is_stale = entry.head != head or self._ledger.is_late(entry)
-        self._apply_update(supersede(head, self._ledger.with_entry(replace(entry, at="") if is_stale else entry)))
+        is_late = self._ledger.is_late(entry)
+        is_stale = is_late or entry.head != head
+        ledger = self._ledger.with_entry(replace(entry, at="") if is_stale else entry, is_late=is_late)
+        self._apply_update(supersede(head, ledger))
         if stop := self._stop_in(self._ledger):
             self._apply_update(stop_late_result(entry.task, self._ledger, stop))
         if entry.head and not (is_stale and self._ledger.latest(head)):

@@ -39,7 +39,7 @@ class LedgerEntry(Struct, frozen=True, omit_defaults=True):
     at: str = ""  # When people could first see it. Empty if it came too late to be shown.
     pull: int = 0  # The pull request that an issue's task opened.
     refused: tuple[str, ...] = ()  # The latest diffs that the task's reviewers refused.
-    began: str = ""  # When its job did. Jobs need not publish in that order.
+    began: str = ""  # When its work job started. Jobs need not publish in that order.
     added_pipeline: str | None = None  # By /orch pipeline.
 
     @property
@@ -127,15 +127,18 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
     def spent(self, *, but: str | None = None) -> float:
         return self.forgotten_cost_usd + sum(entry.cost_usd for entry in self.entries if entry.task != but)
 
-    def with_entry(self, entry: LedgerEntry) -> "Ledger":
-        """Add the entry in place of the same task's earlier one. The oldest are dropped, but not their costs."""
+    def with_entry(self, entry: LedgerEntry, *, is_late: bool = False) -> "Ledger":
+        """Add the entry in place of the same task's earlier one. The oldest are dropped, but not their costs.
+
+        A late entry goes before the others, so that it is not its commit's latest.
+        """
         same = [each for each in self.entries if (each.task or each.head) == (entry.task or entry.head)]
         if same and entry.task:  # A draft's task that a command resumes still lacks its review.
             entry = replace(entry, held=entry.held or same[0].held)
         if same and replace(entry, at=same[0].at, began=same[0].began) == same[0]:
             return self
         others = [each for each in self.entries if each not in same]
-        entries = (entry, *others) if self.is_late(entry) else (*others, entry)
+        entries = (entry, *others) if is_late else (*others, entry)
         forgotten = self.forgotten_cost_usd + sum(each.cost_usd for each in entries[:-_MOST_ENTRIES])
         return replace(self, entries=entries[-_MOST_ENTRIES:], forgotten_cost_usd=forgotten)
 
