@@ -111,6 +111,10 @@ class Finding:
     def dismissed(self, dismissal: Dismissal) -> "Finding":
         return replace(self, status="dismissed", dismissal=dismissal, replacement=None, carried=False)
 
+    def dismissed_like(self, earlier: "Finding") -> "Finding":
+        """Return the finding with the earlier one's dismissal, unless it has become graver since."""
+        return self.dismissed(earlier.dismissal) if earlier.dismissal and not self.is_graver_than(earlier) else self
+
 
 class Judgement(Struct, frozen=True):
     """What a reviewer, or a panel, said of one diff. It is read from records that anyone may have written."""

@@ -160,9 +160,10 @@ def _with_dismissals(
         was, original = finding.status, dismissed.get(finding.id)
         if original and not is_trusted:  # Its id may have been put on another fault.
             [finding] = code.follow([original], None)
-        elif original and original.dismissal and not finding.is_graver_than(original):
-            finding = finding.dismissed(original.dismissal)
-        elif was == "dismissed":
-            finding = replace(finding, status="open", dismissal=None)
+        else:
+            if was == "dismissed":
+                finding = replace(finding, status="open", dismissal=None)
+            if original:
+                finding = finding.dismissed_like(original)
         marked.append(replace(finding, previous_status=was))
     return marked

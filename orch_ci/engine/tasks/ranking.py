@@ -13,12 +13,7 @@ from orch_ci.values import replace
 def listed_findings(findings: list[Finding], task: Task) -> tuple[Finding, ...]:
     """Return the findings with their ids and the task's dismissals, in the order in which to read them."""
     dismissed = {event.dismissed.id: event.dismissed for event in task.log if event.dismissed}
-    listed = []
-    for finding in with_ids(findings):
-        original = dismissed.get(finding.id)
-        if original and original.dismissal and not finding.is_graver_than(original):
-            finding = finding.dismissed(original.dismissal)
-        listed.append(finding)
+    listed = [each.dismissed_like(dismissed[each.id]) if each.id in dismissed else each for each in with_ids(findings)]
     if not task.definition.subtasks:  # Each of those has counted its own reviewers.
         listed = list(with_agreement(tuple(listed)))
     listed.sort(key=reading_order)

@@ -110,9 +110,8 @@ class Publisher:
         """Close the findings that were dismissed while the task ran, or their threads would open again."""
         dismissed, findings = {each.id: each for each in self._ledger.dismissed}, []
         for finding in task.findings:
-            old = dismissed.get(finding.id)
-            if old and old.dismissal and finding.status == "open" and not finding.is_graver_than(old):
-                finding = finding.dismissed(old.dismissal)
+            if finding.status == "open" and finding.id in dismissed:
+                finding = finding.dismissed_like(dismissed[finding.id])
             findings.append(finding)
         if task.state == "failed" and tuple(findings) != task.findings:
             self.notes.append("A finding was dismissed while this ran. /orch run takes that into account.")
