@@ -1,6 +1,7 @@
 """The folder that a command starts in, and the opening of the repositories in it."""
 
 import os
+import posixpath
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -177,9 +178,9 @@ def _layers(repository: Repository, folder: Path, commit: str | None, trusted: P
 
 def _with_rules_protected(settings: Settings, layers: Layers, root: Path) -> Settings:
     """Protect the folders that the configuration extends, and back ends' scripts, which decide what a review says."""
-    folders = [f"{folder.relative_to(root)}/" for folder in layers.folders[:-1] if root in folder.parents]
+    folders = [f"{folder.relative_to(root).as_posix()}/" for folder in layers.folders[:-1] if root in folder.parents]
     scripts = [
-        os.path.normpath(script)
+        posixpath.normpath(script)
         for backend in settings.backends.values()
         for script in scripts_in(backend.command, lambda path: not path.startswith("/") and os.path.isfile(root / path))
     ]
