@@ -187,6 +187,23 @@ def test_a_running_job_sees_a_cancellation_a_push_or_a_new_base(shop, github, jo
     assert task.summary == by.get(deed, "superseded by a new base")
 
 
+def test_an_approved_job_sees_that_the_approval_is_taken_back(shop, jobs, monkeypatch):
+    shop.on_main(IMPLEMENT, SHIP, REVIEW | {"needs": [SHIP["id"]]})
+    jobs.both(shop.open_pull(SOUND), exits=3)
+    (shop.repo.notes / "hold-review").touch()
+    job, env = jobs.prepare(shop.say("/orch approve"), "read")
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(job.root)
+    monkeypatch.setattr("orch_ci.github.run_job.cancel_watcher.POLL_SECONDS", 0.2)
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(Action(Inputs("run"), print).handle_event)
+        wait_for((shop.repo.notes / "holding").exists)
+        shop.say("/orch reject Not yet")
+        task = running.result(60).route
+    assert task.summary == "rejected by maintainer: Not yet"
+
+
 def test_a_command_is_about_the_pull_request_wherever_the_checkout_is(shop, jobs):
     shop.origin.git("branch", "release")
     shop.on_main(github={"review": False})

@@ -109,3 +109,9 @@ def test_doctor_notices_hooks_that_are_gone(shop):
     assert hooks().next_step == "Run pre-commit install -t commit-msg"
     shop.install().git("config", "core.hooksPath", ".git/elsewhere")
     assert (hooks().state, hooks().detail) == ("warning", "git no longer runs pre-commit, commit-msg and pre-push")
+
+
+def test_installing_with_another_configuration_says_how_the_hooks_can_read_it(repo):
+    repo.write({"rules/orch-ci.yml": ""})
+    assert "set ORCH_CI_CONFIG" in repo.cli("hook", "install", "--config", "rules").stderr
+    assert "ORCH_CI_CONFIG" not in repo.cli("hook", "install").stderr
