@@ -22,7 +22,7 @@ _WEIGHTS = {"code": 1.0, "workflow": 1.0, "protected": 1.0, "tests": 0.5, "depen
 _WEIGHT_OF_TEXT = 0.1
 _WEIGHT_OF_REMOVING = 0.05
 _UNREAD_LINES = 200
-_WATCHED_FACTOR = 1.5
+_OWN_REVIEWER_FACTOR = 1.5
 
 
 class Assessment(Struct, frozen=True):
@@ -36,7 +36,7 @@ class Assessment(Struct, frozen=True):
             return 0.0
         if self.weight is None:
             return UNKNOWN_RISK
-        weight = (1 + self.weight) * (_WATCHED_FACTOR if has_own_reviewer else 1)
+        weight = (1 + self.weight) * (_OWN_REVIEWER_FACTOR if has_own_reviewer else 1)
         return round(1 - _LINES_AT_EVEN_RISK / (weight + _LINES_AT_EVEN_RISK), 3)
 
 

@@ -68,7 +68,8 @@ def test_a_word_of_denial_in_a_path_denies_nothing():
 
 
 @pytest.mark.parametrize(
-    ("target", "read"), [("../credentials", ""), (".env", ""), ("../shared.mdc", "Text."), (".cursorrules", "Text.")]
+    ("target", "read"),
+    [("../credentials", ""), (".env", ""), ("../team-rules.mdc", "Text."), (".cursorrules", "Text.")],
 )
 def test_a_link_leads_only_to_prose_or_a_tracked_file(repo, target, read):
     repo.commit("Add rules", {".cursorrules": "Text."})

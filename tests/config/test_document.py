@@ -134,7 +134,7 @@ def test_what_yaml_takes_for_other_types_is_read_as_typed():
     assert (pipeline.stages[0].run, pipeline.stages[0].condition) == ("true", "false")
 
 
-def test_so_are_a_commands_arguments_and_a_types_signals():
+def test_a_commands_arguments_and_a_types_signals_are_read_as_typed():
     words = ("3.10", "0755", "no", "12:30", "404", "null")
     table = f"classification: {{task_types: {{bug_fix: {{signals: [{', '.join(words)}]}}}}}}"
     settings = f"backends: {{mine: {{command: [{', '.join(words)}]}}}}"

@@ -240,7 +240,7 @@ def test_a_misspelt_task_type_in_a_condition_is_a_warning(repo):
     assert 'did you mean "bug_fix"' in problem["message"]
 
 
-def test_so_is_a_misspelt_complexity(repo):
+def test_a_misspelt_complexity_in_a_condition_is_a_warning(repo):
     repo.pipeline({"id": "a", "run": "true", "condition": "complexity == 'hihg' or complexity >= 'medium'"})
     assert [(each["rule"], each["severity"]) for each in repo.json("validate")["problems"]] == [
         ("unknown-complexity", "warning")

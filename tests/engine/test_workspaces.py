@@ -66,7 +66,7 @@ def test_unclear_ownership_stops_and_names_the_candidates(folder, repos, text):
     assert [repo.git("branch", "--list", "orch-ci/*") for repo in repos] == ["", ""]
 
 
-def test_so_do_overlapping_roots(repos):
+def test_overlapping_roots_stop_and_name_the_candidates(repos):
     api = repos[0]
     Repo(api.root / "src").git("init", "--quiet")
     assert "could belong to src or api" in api.error("route", "Fix `src/cart.py`", exits=3)

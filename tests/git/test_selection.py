@@ -66,7 +66,7 @@ def test_the_first_commit_is_compared_with_the_empty_tree(empty_repo):
     assert (task["paths"], task["base"]) == (["a.py"], "4b825dc642cb6eb9a060e54bf8d69288fbee4904")
 
 
-def test_so_is_the_index_of_a_repository_with_no_commit(empty_repo):
+def test_the_index_of_a_repository_with_no_commit_is_compared_with_the_empty_tree(empty_repo):
     empty_repo.write({"a.py": "<<<<<<< ours\n", "unstaged.py": "1"})
     empty_repo.git("add", "a.py")
     empty_repo.git("add", "--intent-to-add", "unstaged.py")

@@ -1,4 +1,4 @@
-"""Encode a task's files for a store, read them back, and list the tasks in a store."""
+"""Encode a task's files for a store, and read them back."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -107,7 +107,7 @@ def test_tests_run_again_after_an_edit_that_was_made_beside_them(repo, needs, ex
     repo.run_own("--fix", exits=exits)
 
 
-def test_so_does_lint_that_has_failed(repo):
+def test_failed_lint_runs_again_after_an_edit_that_was_made_beside_it(repo):
     repo.configure(commands={"lint": "[ -e formatted ]"})
     repo.pipeline(
         {"id": "lint", "check": "lint"}, {"id": "format", "run": "touch formatted", "mode": "agent", "needs": []}
